@@ -21,7 +21,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 from benchmarks.generated import write_corpus
-from cxrscribe.config.params import Params
+from cxrscribe.workspace.params import Params
 from tests.pipeline import tiny
 
 _RUN = Path(__file__).resolve().parents[1] / "pipeline" / "run.py"

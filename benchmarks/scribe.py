@@ -13,18 +13,18 @@ from matplotlib.figure import Figure
 from sklearn.metrics import roc_auc_score
 from tabulate import tabulate
 
-from cxrscribe.artifacts import read_table
-from cxrscribe.config.scribe import ScribeGenerate, ScribeParams
-from cxrscribe.evaluation.overlap import bleu, rouge_l
+from cxrscribe.evaluation.metrics.overlap import bleu, rouge_l
 from cxrscribe.generators.common.materials import Split
 from cxrscribe.generators.common.store import load_generator
 from cxrscribe.generators.scribe.fitting import calibrate, fit_scribe
 from cxrscribe.generators.scribe.generator import Model
+from cxrscribe.generators.scribe.params import ScribeGenerate, ScribeParams
+from cxrscribe.io.artifacts import read_table
 from cxrscribe.knowledge.labels import iu_findings, mesh_findings
-from cxrscribe.stages import workspace
-from cxrscribe.stages.terms import load_extractor
 from cxrscribe.stages.train import read_materials
 from cxrscribe.text.protocols import r2gen_tokens
+from cxrscribe.workspace import paths
+from cxrscribe.workspace.extractor import load_extractor
 
 
 def _plot(path: str, blind: list, default: list, others: list[list]) -> None:
@@ -47,8 +47,8 @@ def main() -> None:
     parser.add_argument("--plot", help="A picture file for the trade-off.")
     options = parser.parse_args()
     torch.set_grad_enabled(False)
-    params = workspace.section("scribe", ScribeParams)
-    materials, trained = read_materials(params.needs()), load_generator(workspace.TRAINED / "scribe")
+    params = paths.section("scribe", ScribeParams)
+    materials, trained = read_materials(params.needs()), load_generator(paths.TRAINED / "scribe")
     # Fitting again with the trained heads recovers the held-out scores, which the bundle does not keep.
     model, held = fit_scribe(
         Model,
@@ -57,7 +57,7 @@ def main() -> None:
         lambda objective, *_: objective.eval().heads.load_state_dict(trained.heads.state_dict()),
     )
     prose, extractor = model.blueprint.tables["gallery"]["prose"].to_numpy(), load_extractor()
-    codes = read_table(workspace.INGEST / "studies.parquet").set_index("study_id")["mesh"]
+    codes = read_table(paths.INGEST / "studies.parquet").set_index("study_id")["mesh"]
 
     def scores(texts: Sequence[str], split: Split) -> list[float]:
         written, references = ([r2gen_tokens(text) for text in own] for own in (texts, split.references))
@@ -84,7 +84,7 @@ def main() -> None:
         model.neighbour_weights(style, params.generate.neighbours) * (held.fold[held.bank] != fold)
         for style, fold in zip(held.scores[:, len(model.claims) + 1 :], held.fold, strict=True)
     ]
-    blind = " ".join(load_generator(workspace.TRAINED / "blind").blueprint.facts["sentences"])
+    blind = " ".join(load_generator(paths.TRAINED / "blind").blueprint.facts["sentences"])
     rows = [
         ["blind, on training", *scores([blind] * len(held.fold), materials.train)],
         [

@@ -15,8 +15,6 @@ import torch
 from sentence_transformers import SentenceTransformer
 from tabulate import tabulate
 
-from cxrscribe.artifacts import read_array, read_table
-from cxrscribe.config.params import Params, read_params
 from cxrscribe.encoders.hub import fetch, load_model
 from cxrscribe.encoders.image import EncoderSpec, ImageEncoder
 from cxrscribe.gallery.embedding import embed_sentences
@@ -26,9 +24,11 @@ from cxrscribe.generators.common.batch import ImageSet
 from cxrscribe.generators.common.materials import Materials, Split
 from cxrscribe.generators.teaser.generator import Model
 from cxrscribe.imaging.radiograph import read_radiograph
-from cxrscribe.stages import workspace
+from cxrscribe.io.artifacts import read_array, read_table
 from cxrscribe.stages.train import read_materials
 from cxrscribe.training.loop import LightningLoop
+from cxrscribe.workspace import paths
+from cxrscribe.workspace.params import Params, read_params
 
 _CPU = torch.device("cpu")
 _BATCH = 16
@@ -53,8 +53,8 @@ class _EncodedEachTime:
     """Takes the place of the cached tokens."""
 
     def __init__(self, spec: EncoderSpec, size: int) -> None:
-        paths = read_table(workspace.INGEST / "images.parquet").set_index("image_id")["path"]
-        self._paths = paths[read_table(workspace.IMAGES / "index.parquet")["image_id"]].to_numpy()
+        files = read_table(paths.INGEST / "images.parquet").set_index("image_id")["path"]
+        self._paths = files[read_table(paths.IMAGES / "index.parquet")["image_id"]].to_numpy()
         self._encode, self._size = _plain_encoder(spec, whole=True), size
 
     def __getitem__(self, rows: np.ndarray) -> np.ndarray:
@@ -93,7 +93,7 @@ def epoch(materials: Materials, params: Params, studies: int) -> list[list[objec
 
 def features(spec: EncoderSpec, count: int) -> list[list[object]]:
     pixels, encoder = (
-        np.array(read_array(workspace.IMAGES / "pixels.npy")[:count]),
+        np.array(read_array(paths.IMAGES / "pixels.npy")[:count]),
         ImageEncoder.pretrained(spec),
     )
     list(encoder.encode(pixels[:4]))
@@ -119,7 +119,7 @@ def features(spec: EncoderSpec, count: int) -> list[list[object]]:
 
 def embedding(params: Params) -> list[list[object]]:
     """Both include loading the model."""
-    sentences = read_table(workspace.PREPROCESS / "sentences.parquet").query("split == 'train'")
+    sentences = read_table(paths.PREPROCESS / "sentences.parquet").query("split == 'train'")
     name, texts = params.embed.encoder, sentences["text"].tolist()
     plain, every = _timed(lambda: SentenceTransformer(str(fetch(name).folder), device="cpu").encode(texts))
     table = distinct_sentences(sentences)
@@ -141,7 +141,7 @@ def main() -> None:
     parser.add_argument("--studies", type=int, default=192)
     parser.add_argument("--images", type=int, default=128)
     options = parser.parse_args()
-    params = read_params(workspace.PARAMS)
+    params = read_params(paths.PARAMS)
     materials = read_materials(params.teaser.needs())
     rows = (
         features(materials.encoder, options.images)

@@ -4,8 +4,8 @@ import sys
 
 import numpy as np
 
-from cxrscribe.artifacts import read_array, read_table, write_table
-from cxrscribe.stages import workspace
+from cxrscribe.io.artifacts import read_array, read_table, write_table
+from cxrscribe.workspace import paths
 
 _WIDTH = 768
 _RANDOM = np.random.default_rng(0)
@@ -19,9 +19,9 @@ def _unit_vectors(count: int) -> np.ndarray:
 
 def images() -> None:
     """The index that decoding would write."""
-    listed = read_table(workspace.INGEST / "images.parquet", ["image_id", "study_id", "view"])
-    write_table(workspace.IMAGES / "index.parquet", listed.assign(digest=listed["image_id"]))
-    write_table(workspace.IMAGES / "excluded.parquet", listed[:0][["study_id", "image_id"]].assign(reason=""))
+    listed = read_table(paths.INGEST / "images.parquet", ["image_id", "study_id", "view"])
+    write_table(paths.IMAGES / "index.parquet", listed.assign(digest=listed["image_id"]))
+    write_table(paths.IMAGES / "excluded.parquet", listed[:0][["study_id", "image_id"]].assign(reason=""))
 
 
 def embed() -> None:
@@ -29,15 +29,15 @@ def embed() -> None:
 
     stage.embed_sentences = lambda sentences, *_: _unit_vectors(len(sentences))
     stage.run()
-    print(f"{len(read_array(workspace.EMBED / 'vectors.npy')):,} distinct training sentences")
+    print(f"{len(read_array(paths.EMBED / 'vectors.npy')):,} distinct training sentences")
 
 
 def similarities() -> None:
     """What KCLVA's loss asks for, in batches of 80 radiographs."""
     from cxrscribe.knowledge.similarity import RadiographSimilarity
 
-    similarity = RadiographSimilarity.load(workspace.SIMILARITY)
-    count = len(read_table(workspace.IMAGES / "index.parquet", ["view"]))
+    similarity = RadiographSimilarity.load(paths.SIMILARITY)
+    count = len(read_table(paths.IMAGES / "index.parquet", ["view"]))
     for rows in _RANDOM.integers(count, size=(1000, 80)):
         similarity.block(rows, rows)
 
@@ -49,7 +49,7 @@ def search() -> None:
     from cxrscribe.generators.teaser.matcher import Group
     from cxrscribe.generators.teaser.retrieval import nearest_rows
 
-    gallery = torch.from_numpy(read_array(workspace.EMBED / "vectors.npy").astype(np.float16))
+    gallery = torch.from_numpy(read_array(paths.EMBED / "vectors.npy").astype(np.float16))
     topics = torch.from_numpy(_unit_vectors(32 * 70)).view(32, 70, _WIDTH)
     nearest_rows(topics, gallery, torch.zeros(len(gallery)), [Group(slice(0, 70), slice(0, len(gallery)))])
 

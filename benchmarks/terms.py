@@ -18,13 +18,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cxrscribe.artifacts import read_table, write_table
 from cxrscribe.corpus.layouts import read_corpus
 from cxrscribe.corpus.model import Study
+from cxrscribe.io.artifacts import read_table, write_table
 from cxrscribe.knowledge.extractor import Extractor
 from cxrscribe.knowledge.labels import IU_FINDINGS, iu_findings, mesh_findings
 from cxrscribe.knowledge.similarity import RadiographSimilarity
-from cxrscribe.stages import workspace
+from cxrscribe.workspace import paths
 
 RUN = Path(__file__).resolve().parents[1] / "pipeline" / "run.py"
 NEIGHBOURS = 5
@@ -50,12 +50,12 @@ def time_stages(studies: list[Study]) -> None:
     reports = [(s.study_id, str(s.split), s.report.text("both")) for s in studies]
     images = [(image.image_id, s.study_id, str(image.view)) for s in studies for image in s.images]
     write_table(
-        workspace.INGEST / "studies.parquet", pd.DataFrame(reports, columns=["study_id", "split", "report"])
+        paths.INGEST / "studies.parquet", pd.DataFrame(reports, columns=["study_id", "split", "report"])
     )
     write_table(
-        workspace.IMAGES / "index.parquet", pd.DataFrame(images, columns=["image_id", "study_id", "view"])
+        paths.IMAGES / "index.parquet", pd.DataFrame(images, columns=["image_id", "study_id", "view"])
     )
-    workspace.PARAMS.write_text("{}")
+    paths.PARAMS.write_text("{}")
     for stage in ("preprocess", "terms", "similarity"):
         start, before = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
         subprocess.run([sys.executable, RUN, stage], check=True)
@@ -64,20 +64,20 @@ def time_stages(studies: list[Study]) -> None:
 
 
 def report_cuis() -> None:
-    terms = read_table(workspace.TERMS / "terms.parquet", ["kind", "cui"])
+    terms = read_table(paths.TERMS / "terms.parquet", ["kind", "cui"])
     shares = terms["cui"].notna().groupby(terms["kind"]).agg(["size", "mean"])
     print(f"\nMentions with a CUI: {terms['cui'].notna().mean():.1%} of {len(terms):,}\n{shares.round(3)}\n")
 
 
 def check_neighbours(studies: dict[str, Study]) -> None:
     """For each radiograph with a coded finding: do radiographs of other studies have it too?"""
-    owners = read_table(workspace.IMAGES / "index.parquet")["study_id"].to_numpy(dtype=str)
+    owners = read_table(paths.IMAGES / "index.parquet")["study_id"].to_numpy(dtype=str)
     coded = indicators([mesh_findings(studies[owner].mesh or []) for owner in owners]).astype(np.float32)
     queries = np.flatnonzero(coded.any(axis=1))
     others = owners[queries, None] != owners[None, :]
     common = coded[queries] @ coded.T
     jaccard = common / (coded[queries].sum(1)[:, None] + coded.sum(1)[None, :] - common)
-    block = RadiographSimilarity.load(workspace.SIMILARITY).block(queries, np.arange(len(owners)))
+    block = RadiographSimilarity.load(paths.SIMILARITY).block(queries, np.arange(len(owners)))
     nearest = np.argsort(np.where(others, -block, 1), axis=1, kind="stable")[:, :NEIGHBOURS]
     print(f"{len(queries):,} of {len(owners):,} radiographs have a coded finding")
     for name, values in (("share a finding", common > 0), ("Jaccard of findings", jaccard)):

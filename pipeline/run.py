@@ -7,7 +7,7 @@ which is the code that DVC hashed, and never another installed copy.
 import importlib
 import sys
 
-from cxrscribe.process import entry_point
+from cxrscribe.runtime.process import entry_point
 
 if __name__ == "__main__":
     stage, *arguments = sys.argv[1:]

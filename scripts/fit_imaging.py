@@ -16,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from cxrscribe.corpus.demo.writer import demo_studies
 from cxrscribe.imaging import fitted
 from cxrscribe.imaging.recognition import measure, recognise
-from cxrscribe.views import View
+from cxrscribe.imaging.views import View
 from scripts.decoys import DECOYS, clouds, scene
 from scripts.labelled_views import CHANGES, labelled_images, reframed, reshaped, retoned
 

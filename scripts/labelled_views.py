@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 
 from cxrscribe.imaging.decode import decode
 from cxrscribe.imaging.formats import looks_like_image
-from cxrscribe.views import View
+from cxrscribe.imaging.views import View
 
 Change = Callable[[Image.Image, np.random.Generator], Image.Image]
 

@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cxrscribe import artifacts
 from cxrscribe.errors import CxrscribeError
+from cxrscribe.io import artifacts
 
 KINDS = {
     "table": (artifacts.write_table, artifacts.read_table, pd.DataFrame({"id": ["007", "NA"]})),

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cxrscribe import table_formats
 from cxrscribe.errors import CxrscribeError
-from cxrscribe.tables import read_user_table, write_csv
+from cxrscribe.io import table_formats
+from cxrscribe.io.tables import read_user_table, write_csv
 from tests.corpus.layouts import write_file, write_table
 
 COLUMNS = {"study_id": ["id"], "report": ["text"], "view": []}

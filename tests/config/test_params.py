@@ -1,10 +1,10 @@
 import pytest
 
 from cxrscribe.config.base import read_yaml, validate
-from cxrscribe.config.params import Params
 from cxrscribe.errors import CxrscribeError
-from cxrscribe.project.presets import apply_preset
-from cxrscribe.project.render import render
+from cxrscribe.workspace.params import Params
+from cxrscribe.workspace.presets import apply_preset
+from cxrscribe.workspace.render import render
 
 
 def load(path):

@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from cxrscribe.evaluation.reports import Report, Reports
-from cxrscribe.tables import write_csv
+from cxrscribe.evaluation.inputs.by_id import Report, Reports
+from cxrscribe.io.tables import write_csv
 
 needs_java = pytest.mark.skipif(not shutil.which("java"), reason="Java is not installed")
 

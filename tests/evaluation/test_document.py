@@ -1,4 +1,4 @@
-from cxrscribe.evaluation.document import Remarks, Table, latex, markdown, terminal
+from cxrscribe.evaluation.tables.document import Remarks, Table, latex, markdown, terminal
 
 BLOCKS = [Table(["System", "Score"], [["a|b_c <i>\n[x](y)", "0.100"]]), Remarks(["50% & \\input{z}\x1b[2J"])]
 

@@ -7,10 +7,10 @@ from safetensors.torch import save_file
 from transformers import BertConfig, BertModel
 
 from cxrscribe.errors import CxrscribeError
-from cxrscribe.evaluation import chexbert
-from cxrscribe.evaluation.chexbert import CheXbert
-from cxrscribe.evaluation.label_tables import LabelTables
-from cxrscribe.evaluation.labellers import Label
+from cxrscribe.evaluation.labellers import chexbert
+from cxrscribe.evaluation.labellers.base import Label
+from cxrscribe.evaluation.labellers.chexbert import CheXbert
+from cxrscribe.evaluation.labellers.outside import LabelTables
 from cxrscribe.knowledge.labels import CHEXPERT_CLASSES
 from tests.evaluation.samples import reports
 

@@ -6,8 +6,8 @@ from pycocoevalcap.rouge.rouge import Rouge
 from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
 from cxrscribe.errors import CxrscribeError
-from cxrscribe.evaluation.java import JavaError, ptb_tokens
-from cxrscribe.evaluation.meteor import meteor_from_statistics, meteor_statistics, nltk_meteor_scores
+from cxrscribe.evaluation.metrics.java import JavaError, ptb_tokens
+from cxrscribe.evaluation.metrics.meteor import meteor_from_statistics, meteor_statistics, nltk_meteor_scores
 from cxrscribe.evaluation.scorer import overlap_columns
 from cxrscribe.text.protocols import r2gen_tokens
 from tests.evaluation.samples import as_coco, needs_java, random_texts

@@ -6,8 +6,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from cxrscribe.errors import CxrscribeError
-from cxrscribe.evaluation.report_files import Role, read_report_file
-from cxrscribe.evaluation.reports import in_unit_of, join
+from cxrscribe.evaluation.inputs.by_id import in_unit_of, join
+from cxrscribe.evaluation.inputs.files import Role, read_report_file
 
 
 @pytest.fixture

@@ -5,15 +5,15 @@ import pytest
 from sklearn.metrics import precision_recall_fscore_support
 
 from cxrscribe.config.evaluate import EvaluateParams
-from cxrscribe.evaluation.background import RareSentences, Training
-from cxrscribe.evaluation.bootstrap import estimate
-from cxrscribe.evaluation.faults import repeats_itself
-from cxrscribe.evaluation.measures import classification
-from cxrscribe.evaluation.published import Setting, quoted_for
-from cxrscribe.evaluation.reading import Reader
-from cxrscribe.evaluation.reports import Reports
+from cxrscribe.evaluation.inputs.by_id import Reports
+from cxrscribe.evaluation.inputs.training import RareSentences, Training
+from cxrscribe.evaluation.labellers.own import Reader
+from cxrscribe.evaluation.metrics.faults import repeats_itself
 from cxrscribe.evaluation.results import Entry, evaluate
 from cxrscribe.evaluation.scorer import Scorer
+from cxrscribe.evaluation.statistics.bootstrap import estimate
+from cxrscribe.evaluation.statistics.measures import classification
+from cxrscribe.evaluation.tables.published import Setting, quoted_for
 from cxrscribe.knowledge.extractor import Extractor
 from tests.evaluation.samples import reports
 

@@ -11,7 +11,7 @@ from pydicom.encaps import encapsulate
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.imaging import compression
 from cxrscribe.imaging.radiograph import read_radiograph
-from cxrscribe.views import View
+from cxrscribe.imaging.views import View
 from tests.imaging.samples import chest, deep_chest, dicom, save
 
 

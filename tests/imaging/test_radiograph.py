@@ -12,7 +12,7 @@ from cxrscribe.errors import CxrscribeError
 from cxrscribe.imaging import batch
 from cxrscribe.imaging.formats import MAX_FILE_BYTES, looks_like_image
 from cxrscribe.imaging.radiograph import read_radiograph, settle_view
-from cxrscribe.views import View
+from cxrscribe.imaging.views import View
 from tests.imaging.samples import chest, dicom, save
 
 

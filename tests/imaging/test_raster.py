@@ -5,7 +5,7 @@ from PIL import Image
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.imaging.picture import reduce_depth, stretch
 from cxrscribe.imaging.radiograph import read_radiograph
-from cxrscribe.views import View
+from cxrscribe.imaging.views import View
 from tests.imaging.samples import chest, deep_chest
 
 DIM = (chest() * 0.7 + 30).astype(np.uint8)  # any stretching would show

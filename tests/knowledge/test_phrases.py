@@ -2,11 +2,11 @@ import importlib.util
 import os
 
 import pytest
+import spacy
 
 from cxrscribe.config.terms import TermsParams
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.knowledge.extractor import Extractor
-from cxrscribe.knowledge.imports import import_spacy
 from cxrscribe.knowledge.mention import Mention
 from cxrscribe.knowledge.phrases import ParseGrowth, RuleGrowth
 from tests.knowledge.reading import default_extractor, said, statements
@@ -30,7 +30,7 @@ def test_rules_grow_a_term_into_its_phrase():
 
 
 def test_a_parse_reaches_past_words_that_stop_the_rules():
-    nlp = import_spacy(with_torch=False).blank("xx")
+    nlp = spacy.blank("xx")
     from spacy.tokens import Doc
 
     doc = Doc(

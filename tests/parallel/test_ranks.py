@@ -7,7 +7,7 @@ import pytest
 from cxrscribe.config.base import validate
 from cxrscribe.config.compute import ComputeParams
 from cxrscribe.errors import CxrscribeError
-from cxrscribe.parallel import launch
+from cxrscribe.runtime import launch
 from tests.parallel import worker
 
 # Starts tasks as srun does: `srun.sh TASKS COMMAND...`.

@@ -10,7 +10,7 @@ import torch
 
 from cxrscribe.config.compute import ComputeParams
 from cxrscribe.errors import CxrscribeError
-from cxrscribe.parallel import launch, ranks
+from cxrscribe.runtime import launch, ranks
 
 
 def gradient(rows):

@@ -15,7 +15,7 @@ import pytest
 
 from cxrscribe.config.base import read_yaml
 from cxrscribe.errors import CxrscribeError
-from cxrscribe.project.scaffold import create_workspace
+from cxrscribe.workspace.scaffold import create_workspace
 from tests.corpus.layouts import write_manifest
 from tests.pipeline import tiny
 from tests.pipeline.sources import PACKAGE, stage_sources

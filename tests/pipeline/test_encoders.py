@@ -32,15 +32,6 @@ def test_tokens_are_the_models_own_under_its_own_preprocessing(encoders):
     np.testing.assert_array_equal(next(model.encode(PIXELS[2:])), tokens[2])
 
 
-def test_the_frozen_dinov2_equals_that_of_transformers():
-    spec = describe(FeaturesParams(size=56, layers=[1, 3], precision="fp32"), torch.device("cpu"))
-    frozen, reference = ImageEncoder.pretrained(spec), ImageEncoder.pretrained(spec, trainable=True)
-    assert type(frozen.model) is not type(reference.model)
-    torch.testing.assert_close(
-        *(own(torch.from_numpy(PIXELS)) for own in (frozen, reference)), atol=1e-3, rtol=0
-    )
-
-
 def test_bf16_gives_nearly_the_same_tokens(encoders, monkeypatch):
     exact = next(encoder(encoders / "dinov2").encode(PIXELS))
     monkeypatch.setattr(image, "has_bf16", lambda device: True)

@@ -6,9 +6,9 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from cxrscribe.config.params import Params
 from cxrscribe.knowledge.extractor import Extractor
 from cxrscribe.training.loop import LightningLoop
+from cxrscribe.workspace.params import Params
 from tests.corpus.layouts import LAYOUTS, write_manifest
 from tests.pipeline import tiny
 

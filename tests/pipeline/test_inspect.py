@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 from cxrscribe.cli.main import app
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.inspector.pages import galleries, similarity, studies, terms
-from cxrscribe.stages.inspection import REPORT
+from cxrscribe.workspace.inspection import REPORT
 from tests.inspector.browser import PAGES, column, opened, page_data, visit
 from tests.pipeline import tiny
 

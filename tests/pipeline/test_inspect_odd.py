@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from cxrscribe.cli.main import app
 from cxrscribe.errors import CxrscribeError
-from cxrscribe.stages.inspection import REPORT
+from cxrscribe.workspace.inspection import REPORT
 from tests.corpus.layouts import write_image
 from tests.inspector.browser import PAGES, opened, page_data, visit
 from tests.pipeline import tiny

@@ -6,9 +6,9 @@ import huggingface_hub
 import pytest
 
 from cxrscribe.config.base import validate
-from cxrscribe.config.params import Params
 from cxrscribe.errors import CxrscribeError
-from cxrscribe.project.prefetch import prefetch
+from cxrscribe.workspace.params import Params
+from cxrscribe.workspace.prefetch import prefetch
 from tests.pipeline import tiny
 
 pytestmark = pytest.mark.xdist_group("built")

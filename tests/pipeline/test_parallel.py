@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from cxrscribe.artifacts import read_tensors
 from cxrscribe.errors import CxrscribeError
+from cxrscribe.io.artifacts import read_tensors
 from tests.pipeline import tiny
 
 pytestmark = pytest.mark.xdist_group("built")

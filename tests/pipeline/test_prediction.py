@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 import cxrscribe
 from cxrscribe.cli.main import app
-from cxrscribe.config.params import Params
+from cxrscribe.workspace.params import Params
 
 pytestmark = pytest.mark.xdist_group("built")
 

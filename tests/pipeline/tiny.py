@@ -9,8 +9,8 @@ import torch
 import transformers
 
 from cxrscribe.config.base import validate
-from cxrscribe.config.params import Params
-from cxrscribe.project.render import render
+from cxrscribe.workspace.params import Params
+from cxrscribe.workspace.render import render
 
 SHARED_STAGES = [
     "source",

@@ -1,11 +1,11 @@
 import pytest
 
 from cxrscribe.config.base import validate
-from cxrscribe.config.params import Params
 from cxrscribe.errors import CxrscribeError
-from cxrscribe.project.presets import preset_values
-from cxrscribe.reproduction.designs import design
-from cxrscribe.reproduction.plan import plan, with_settings
+from cxrscribe.workspace.params import Params
+from cxrscribe.workspace.presets import preset_values
+from cxrscribe.workspace.reproduction.designs import design
+from cxrscribe.workspace.reproduction.plan import plan, with_settings
 
 
 def experiments(table, seeds=1, values=None, state="code"):

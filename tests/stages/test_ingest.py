@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from cxrscribe.artifacts import read_json, read_table, write_json
 from cxrscribe.errors import CxrscribeError
+from cxrscribe.io.artifacts import read_json, read_table, write_json
 from cxrscribe.stages import cohort, images, ingest
 from tests.corpus.layouts import noise_studies, write_kaggle, write_manifest
 

@@ -6,9 +6,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from cxrscribe.artifacts import read_json, read_table, write_json, write_table
 from cxrscribe.errors import CxrscribeError
-from cxrscribe.stages import compare, evaluate, preprocess, terms, workspace
+from cxrscribe.io.artifacts import read_json, read_table, write_json, write_table
+from cxrscribe.stages import compare, evaluate, preprocess, terms
+from cxrscribe.workspace import paths
 from tests.evaluation.samples import NORMAL, corpus, save
 
 SPLITS = {"train": corpus(3, "t"), "val": corpus(8, "v"), "test": corpus(80)}
@@ -23,7 +24,7 @@ CORPUS = {
 
 def configure(generators=("blind", "nearest"), outside=None):
     params = {"generators": generators, "evaluate": {"meteor": False}, "compare": {"outside": outside or {}}}
-    workspace.PARAMS.write_text(json.dumps(params))
+    paths.PARAMS.write_text(json.dumps(params))
 
 
 def results():
@@ -39,22 +40,22 @@ def scored(tmp_path, monkeypatch):
     configure()
     studies = pd.concat([table.assign(split=split) for split, table in SPLITS.items()], ignore_index=True)
     ids = studies["study_id"]
-    write_table(workspace.INGEST / "studies.parquet", studies.assign(mesh=studies["mesh"].str.split(";")))
-    write_json(workspace.INGEST / "corpus.json", CORPUS)
+    write_table(paths.INGEST / "studies.parquet", studies.assign(mesh=studies["mesh"].str.split(";")))
+    write_json(paths.INGEST / "corpus.json", CORPUS)
     write_table(
-        workspace.COHORT / "samples.parquet", studies.assign(sample_id=ids, images=[[n] for n in ids.index])
+        paths.COHORT / "samples.parquet", studies.assign(sample_id=ids, images=[[n] for n in ids.index])
     )
-    write_table(workspace.IMAGES / "index.parquet", pd.DataFrame({"image_id": ids, "digest": ids}))
-    write_table(workspace.PARTITION / "rare.parquet", pd.DataFrame({"text": ["the heart is enlarged."]}))
+    write_table(paths.IMAGES / "index.parquet", pd.DataFrame({"image_id": ids, "digest": ids}))
+    write_table(paths.PARTITION / "rare.parquet", pd.DataFrame({"text": ["the heart is enlarged."]}))
     preprocess.run()
     terms.run()
     for split, table in SPLITS.items():
         right = table[["study_id", "report"]]
-        save(workspace.REFERENCES / f"{split}.csv", right)
+        save(paths.REFERENCES / f"{split}.csv", right)
         fixed, wrong = right.assign(report=NORMAL), right.assign(report=right["report"].to_numpy()[::-1])
         for name, pair in (("blind", (fixed, fixed)), ("nearest", (right, wrong))):
             for suffix, predictions in zip((".csv", ".shuffled.csv"), pair, strict=True):
-                save(workspace.split_file(workspace.PREDICTIONS, name, split, suffix), predictions)
+                save(paths.split_file(paths.PREDICTIONS, name, split, suffix), predictions)
     evaluate.run("blind")
     evaluate.run("nearest")
 
@@ -87,9 +88,9 @@ def test_the_table_states_its_setting_and_its_verdicts():
 
 def test_published_rows_and_leaks_are_shown():
     changes = {"name": "iu-xray", "split_source": "r2gen", "has_patient_ids": False, "synthetic": False}
-    write_json(workspace.INGEST / "corpus.json", CORPUS | changes)
-    index = read_table(workspace.IMAGES / "index.parquet")
-    write_table(workspace.IMAGES / "index.parquet", index.replace({"digest": {"s5": "t1", "s6": "s7"}}))
+    write_json(paths.INGEST / "corpus.json", CORPUS | changes)
+    index = read_table(paths.IMAGES / "index.parquet")
+    write_table(paths.IMAGES / "index.parquet", index.replace({"digest": {"s5": "t1", "s6": "s7"}}))
     page = results()
     assert "| Teaser (quoted) | 0.527 |" in page and "SYNTHETIC" not in page
     assert "LEAK: identical images in more than one split: s5 = t1." in page

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cxrscribe.artifacts import read_array, read_table, write_table
+from cxrscribe.io.artifacts import read_array, read_table, write_table
 from cxrscribe.knowledge.labels import iu_findings
 from cxrscribe.knowledge.similarity import RadiographSimilarity
-from cxrscribe.stages import preprocess, similarity, terms, workspace
+from cxrscribe.stages import preprocess, similarity, terms
+from cxrscribe.workspace import paths
 
 REPORTS = {
     "007": "1. The lungs are clear. XXXX. 2. Heart size is normal. No effusion or PTX.",
@@ -30,13 +31,13 @@ IMAGES = [
 
 
 def run_stages(reports, images, params="{}"):
-    workspace.PARAMS.write_text(params)
+    paths.PARAMS.write_text(params)
     studies = pd.DataFrame({"study_id": list(reports), "split": "train", "report": list(reports.values())})
     index = pd.DataFrame(images, columns=["study_id", "view"]).assign(
         image_id=list(map(str, range(len(images))))
     )
-    write_table(workspace.INGEST / "studies.parquet", studies)
-    write_table(workspace.IMAGES / "index.parquet", index)
+    write_table(paths.INGEST / "studies.parquet", studies)
+    write_table(paths.IMAGES / "index.parquet", index)
     for stage in (preprocess, terms, similarity):
         stage.run()
 
@@ -49,12 +50,12 @@ def folder(tmp_path, monkeypatch):
 
 def test_offsets_point_into_the_normalised_report():
     run_stages(REPORTS, IMAGES)
-    reports = read_table(workspace.PREPROCESS / "reports.parquet").set_index("study_id")
+    reports = read_table(paths.PREPROCESS / "reports.parquet").set_index("study_id")
     assert reports["raw"].to_dict() == REPORTS
     assert reports["text"]["007"] == "the lungs are clear. heart size is normal. no effusion or pneumothorax."
-    sentences = read_table(workspace.PREPROCESS / "sentences.parquet")
+    sentences = read_table(paths.PREPROCESS / "sentences.parquet")
     assert sentences[sentences["has_placeholder"]]["raw"].tolist() == ["Left XXXX effusion."]
-    found = read_table(workspace.TERMS / "terms.parquet")
+    found = read_table(paths.TERMS / "terms.parquet")
     for table in (sentences, found):
         assert [reports["text"][r.study_id][r.start : r.end] for r in table.itertuples()] == list(
             table["text"]
@@ -62,32 +63,30 @@ def test_offsets_point_into_the_normalised_report():
     wet = found[found["study_id"] == "wet"]
     assert iu_findings(wet.itertuples()) == {"effusion"}
     assert wet[wet["kind"] == "finding"][["position", "side"]].to_numpy().tolist() == [[2, "left"]]
-    assert read_table(workspace.TERMS / "unlinked.parquet").to_numpy().tolist() == [["widget", 1]]
+    assert read_table(paths.TERMS / "unlinked.parquet").to_numpy().tolist() == [["widget", 1]]
 
 
 def test_similarity_follows_meaning_and_view():
     run_stages(REPORTS, IMAGES)
     rows = range(len(IMAGES))
-    matrix = RadiographSimilarity.load(workspace.SIMILARITY).block(rows, rows)
+    matrix = RadiographSimilarity.load(paths.SIMILARITY).block(rows, rows)
     assert np.array_equal(matrix, matrix.T)
     assert np.array_equal(np.diag(matrix), np.ones(len(IMAGES)))
     assert matrix[0, 1] > 0.7 > 0.4 > matrix[0, 2]
     assert matrix[3, 4] < matrix[3, 5] < 1
-    assert RadiographSimilarity.load(workspace.SIMILARITY, view_filter=False).block(
-        [3], [4]
-    ) == pytest.approx(1)
-    assert read_array(workspace.SIMILARITY / "radiographs.npy") == pytest.approx(matrix, abs=1e-3)
+    assert RadiographSimilarity.load(paths.SIMILARITY, view_filter=False).block([3], [4]) == pytest.approx(1)
+    assert read_array(paths.SIMILARITY / "radiographs.npy") == pytest.approx(matrix, abs=1e-3)
 
 
 def test_a_corpus_without_terms_and_past_the_dense_limit():
     run_stages({"a": "Widget.", "b": "XXXX"}, [("a", "pa"), ("b", "pa")], "similarity: {dense_limit: 1}")
-    assert RadiographSimilarity.load(workspace.SIMILARITY).block([0, 1], [0, 1]).tolist() == [[1, 0], [0, 1]]
-    assert not (workspace.SIMILARITY / "radiographs.npy").exists()
+    assert RadiographSimilarity.load(paths.SIMILARITY).block([0, 1], [0, 1]).tolist() == [[1, 0], [0, 1]]
+    assert not (paths.SIMILARITY / "radiographs.npy").exists()
 
 
 def test_an_extension_is_found_from_a_temporary_copy_of_the_workspace(monkeypatch):
     Path("home").mkdir()
     Path("home/mine.csv").write_text("concept,parent\nwidget,medical_device\n")
     monkeypatch.setenv("DVC_ROOT", str(Path("home").resolve()))
-    workspace.PARAMS.write_text("terms: {extension: mine.csv}")
+    paths.PARAMS.write_text("terms: {extension: mine.csv}")
     assert iu_findings(terms.load_extractor().extract("A widget.")) == {"device"}

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cxrscribe.errors import CxrscribeError
-from cxrscribe.progress import note
+from cxrscribe.runtime.progress import note
 
 if TYPE_CHECKING:
     import numpy as np
@@ -22,7 +22,7 @@ def inspect(context: typer.Context) -> None:
     """Open this workspace's HTML report, or look up a radiograph, a sentence or a study."""
     if context.invoked_subcommand:
         return
-    from cxrscribe.stages.inspection import REPORT
+    from cxrscribe.workspace.inspection import REPORT
 
     if not REPORT.is_file():
         raise CxrscribeError(f"{REPORT} is missing: run `dvc repro inspect` in a workspace to build it.")
@@ -40,7 +40,7 @@ def similarity(
     """List a radiograph's nearest ones and the terms that make them so, or a term's nearest terms."""
     from cxrscribe.inspector import terminal
     from cxrscribe.inspector.lookup import find_similar
-    from cxrscribe.stages.inspection import load_excluded, load_neighbourhood
+    from cxrscribe.workspace.inspection import load_excluded, load_neighbourhood
 
     answers = find_similar(load_neighbourhood(), load_excluded(), name, count)
     print(terminal.as_json(answers) if as_json else "\n\n".join(map(terminal.similar_text, answers)))
@@ -49,10 +49,10 @@ def similarity(
 def _embed(text: str) -> "np.ndarray":
     from cxrscribe.config.gallery import EmbedParams
     from cxrscribe.gallery.embedding import embed_sentences
-    from cxrscribe.stages import workspace
-    from cxrscribe.stages.compute import device
+    from cxrscribe.workspace import paths
+    from cxrscribe.workspace.compute import device
 
-    encoder = workspace.model_name(workspace.section("embed", EmbedParams).encoder)
+    encoder = paths.model_name(paths.section("embed", EmbedParams).encoder)
     return embed_sentences([text], encoder, device())[0]
 
 
@@ -64,7 +64,7 @@ def gallery(
 ) -> None:
     """List the training sentences that lie nearest to a sentence."""
     from cxrscribe.inspector import terminal
-    from cxrscribe.stages.inspection import load_galleries
+    from cxrscribe.workspace.inspection import load_galleries
 
     placed = load_galleries().place(sentence, _embed, count)
     print(terminal.as_json(placed) if as_json else terminal.gallery_text(placed))
@@ -79,8 +79,8 @@ def study(
     from cxrscribe.inspector import terminal
     from cxrscribe.inspector.lookup import find_sample
     from cxrscribe.inspector.study import Studies
-    from cxrscribe.stages.inspection import load_corpus, load_outputs
-    from cxrscribe.stages.terms import load_extractor
+    from cxrscribe.workspace.extractor import load_extractor
+    from cxrscribe.workspace.inspection import load_corpus, load_outputs
 
     corpus = load_corpus()
     row = find_sample(corpus, name)

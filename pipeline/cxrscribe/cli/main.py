@@ -10,7 +10,7 @@ from cxrscribe.cli.project import init, prefetch, preset
 from cxrscribe.cli.reproduce import reproduce
 from cxrscribe.cli.score import score
 from cxrscribe.cli.terms import terms
-from cxrscribe.process import entry_point
+from cxrscribe.runtime.process import entry_point
 
 app = typer.Typer(
     help="Chest X-ray report generation, for research only. The pipeline itself runs with `dvc repro`.",

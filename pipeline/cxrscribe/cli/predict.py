@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from cxrscribe.errors import CxrscribeError
-from cxrscribe.progress import note, track
+from cxrscribe.runtime.progress import note, track
 
 if TYPE_CHECKING:
     from cxrscribe.corpus.requests import Request
@@ -73,8 +73,8 @@ def _predict_many(
     import pandas as pd
 
     from cxrscribe import load
+    from cxrscribe.io.tables import write_csv
     from cxrscribe.prediction.batch import predict_all
-    from cxrscribe.tables import write_csv
 
     outcomes = []
     for outcome in track(predict_all(load(bundle, accelerator), requests), "Predicting", len(requests)):

@@ -14,7 +14,7 @@ def init(
     preset: Annotated[str, typer.Option(help=f"{_PRESETS}.")] = "default",
 ) -> None:
     """Create a git and DVC workspace that is ready for `dvc repro`."""
-    from cxrscribe.project.scaffold import create_workspace
+    from cxrscribe.workspace.scaffold import create_workspace
 
     create_workspace(folder, data, preset)
     print(f"Created {folder}. Run `dvc repro` in it.")
@@ -22,8 +22,8 @@ def init(
 
 def preset(name: Annotated[str, typer.Argument(help=f"{_PRESETS}.")]) -> None:
     """Apply a paper's own settings to params.yaml, or go back to the defaults."""
-    from cxrscribe.project.presets import apply_preset
-    from cxrscribe.stages.workspace import PARAMS
+    from cxrscribe.workspace.paths import PARAMS
+    from cxrscribe.workspace.presets import apply_preset
 
     changes = apply_preset(PARAMS, name)
     print("\n".join(changes) if changes else f"{PARAMS} already has these settings.")
@@ -31,9 +31,9 @@ def preset(name: Annotated[str, typer.Argument(help=f"{_PRESETS}.")]) -> None:
 
 def prefetch() -> None:
     """Download the models that params.yaml names, so that the pipeline runs without a network."""
-    from cxrscribe.config.params import read_params
-    from cxrscribe.project.prefetch import prefetch
-    from cxrscribe.stages.workspace import PARAMS
+    from cxrscribe.workspace.params import read_params
+    from cxrscribe.workspace.paths import PARAMS
+    from cxrscribe.workspace.prefetch import prefetch
 
     for name, path in prefetch(read_params(PARAMS)):
         print(f"{name}: {path}", flush=True)

@@ -22,6 +22,6 @@ def reproduce(
     jobs: Annotated[int, typer.Option(min=1, help="Experiments at a time.")] = 1,
 ) -> None:
     """Run a table as queued DVC experiments, and print it. Finished experiments are not run again."""
-    from cxrscribe.reproduction import table as tables
+    from cxrscribe.workspace.reproduction import table as tables
 
     print(tables.reproduce(table, seeds, settings or [], split.value, jobs), end="")

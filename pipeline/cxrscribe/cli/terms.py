@@ -21,12 +21,12 @@ def terms(
 ) -> None:
     """List the clinical terms in a text. Inside a workspace, its `terms` parameters apply."""
     from cxrscribe.knowledge.extractor import MAX_CHARACTERS, Extractor
-    from cxrscribe.stages import workspace
-    from cxrscribe.stages.terms import load_extractor
+    from cxrscribe.workspace import paths
+    from cxrscribe.workspace.extractor import load_extractor
 
     if text == "-":
         text = sys.stdin.read(MAX_CHARACTERS + 1)
-    extractor = load_extractor() if workspace.PARAMS.is_file() else Extractor()
+    extractor = load_extractor() if paths.PARAMS.is_file() else Extractor()
     found = [asdict(term) for term in extractor.extract(text)]
     if as_json:
         for term in found:

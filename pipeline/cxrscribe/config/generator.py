@@ -10,12 +10,12 @@ from cxrscribe.config.base import Fraction, Section
 class GeneratorParams(Section):
     """A generator's section. A change under `generate` trains nothing."""
 
-    train: Section
-    generate: Section
+    train: Section = Section()
+    generate: Section = Section()
 
     def needs(self) -> list[str]:
         """The stages, besides `cohort`, whose outputs the generator reads."""
-        raise NotImplementedError
+        return ["features", "preprocess"]
 
 
 class Schedule(Section):

@@ -15,8 +15,8 @@ from cxrscribe.corpus.model import Corpus, Image, Problem, Split
 from cxrscribe.corpus.selection import require_studies
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.imaging.radiograph import read_radiograph
-from cxrscribe.progress import track
-from cxrscribe.views import View
+from cxrscribe.imaging.views import View
+from cxrscribe.runtime.progress import track
 
 _PROBE_SECONDS = 2.0
 _PROBE_AT_LEAST = 3

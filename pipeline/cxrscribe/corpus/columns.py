@@ -8,8 +8,8 @@ from pathlib import Path
 from cxrscribe.corpus.files import FileFinder, image_stem
 from cxrscribe.corpus.model import IMAGE_NOT_FOUND
 from cxrscribe.errors import some
-from cxrscribe.tables import MissingColumnError, read_user_table
-from cxrscribe.views import View, parse_view
+from cxrscribe.imaging.views import View, parse_view
+from cxrscribe.io.tables import MissingColumnError, read_user_table
 
 STUDY_ID = (
     *("study", "study uid", "study instance uid", "study number", "study no", "accession"),

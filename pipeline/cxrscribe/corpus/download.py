@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cxrscribe.corpus.fetch import fetch, unpack
 from cxrscribe.errors import CxrscribeError
-from cxrscribe.progress import note
+from cxrscribe.runtime.progress import note
 
 URL = "https://openi.nlm.nih.gov/imgs/collections/"
 REPORTS, IMAGES = "NLMCXR_reports.tgz", "NLMCXR_png.tgz"

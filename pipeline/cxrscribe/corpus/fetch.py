@@ -14,7 +14,7 @@ from pathlib import Path, PurePosixPath
 
 from cxrscribe.corpus.openi import read_to_end
 from cxrscribe.errors import CxrscribeError, first_line
-from cxrscribe.progress import note, track
+from cxrscribe.runtime.progress import note, track
 
 MAX_BYTES = 8 * 2**30
 _MEBIBYTE = 2**20

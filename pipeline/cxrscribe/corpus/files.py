@@ -9,11 +9,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO
 
-from cxrscribe.charset import decode, tidy
 from cxrscribe.corpus.model import MAX_REPORT_CHARACTERS
 from cxrscribe.errors import CxrscribeError, some
 from cxrscribe.imaging.formats import DICOM_SUFFIXES, IMAGE_SUFFIXES, looks_like_image
-from cxrscribe.progress import note
+from cxrscribe.io.charset import decode, tidy
+from cxrscribe.runtime.progress import note
 
 _SUFFIXES = tuple(IMAGE_SUFFIXES)
 

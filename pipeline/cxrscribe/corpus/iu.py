@@ -12,9 +12,9 @@ from cxrscribe.corpus.columns import UNKNOWN_VIEW, read_view, split_list
 from cxrscribe.corpus.files import image_stem, is_image, named, only, preferred
 from cxrscribe.corpus.model import IMAGE_NOT_FOUND, Corpus, CorpusName, Image, Problem, SplitSource, Study
 from cxrscribe.errors import CxrscribeError, first_line
-from cxrscribe.tables import read_user_table
+from cxrscribe.imaging.views import View
+from cxrscribe.io.tables import read_user_table
 from cxrscribe.text.sections import Report
-from cxrscribe.views import View
 
 # Open-i's `CXR2_IM-0652-1001` is Kaggle's `2_IM-0652-1001`. Open-i doubles the number of study 1.
 _IMAGE_NAME = re.compile(r"(?:CXR)?([0-9]{1,9})(?:_[0-9]+)?_(IM-[0-9-]+)", re.IGNORECASE)

@@ -19,7 +19,7 @@ from cxrscribe.corpus.manifest import (
 from cxrscribe.corpus.mimic import MimicFiles, is_mimic_entry, read_mimic
 from cxrscribe.corpus.model import Corpus, SplitSource
 from cxrscribe.errors import CxrscribeError, some
-from cxrscribe.tables import TABLE_SUFFIXES, MissingColumnError
+from cxrscribe.io.tables import TABLE_SUFFIXES, MissingColumnError
 
 _ANNOTATION = r"(.*_)?annotation\.json(\.gz)?"
 _MOST_CANDIDATES = 20

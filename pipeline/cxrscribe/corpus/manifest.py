@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from cxrscribe.charset import is_binary
 from cxrscribe.corpus import r2gen
 from cxrscribe.corpus.columns import SPLIT, UNKNOWN_VIEW, ManifestRow, image_cells, read_rows, split_list
 from cxrscribe.corpus.files import FileFinder, image_stem, read_report
@@ -21,9 +20,10 @@ from cxrscribe.corpus.model import (
     Study,
     parse_split,
 )
-from cxrscribe.tables import MissingColumnError
+from cxrscribe.imaging.views import View
+from cxrscribe.io.charset import is_binary
+from cxrscribe.io.tables import MissingColumnError
 from cxrscribe.text.sections import Report, split_sections
-from cxrscribe.views import View
 
 _REPORT_COLUMNS = {
     "findings": ("finding", "findings text", "section findings"),

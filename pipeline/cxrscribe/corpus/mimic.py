@@ -24,10 +24,10 @@ from cxrscribe.corpus.model import (
     Study,
 )
 from cxrscribe.errors import CxrscribeError, first_line
-from cxrscribe.progress import track
-from cxrscribe.tables import read_user_table
+from cxrscribe.imaging.views import View
+from cxrscribe.io.tables import read_user_table
+from cxrscribe.runtime.progress import track
 from cxrscribe.text.sections import Report, split_sections
-from cxrscribe.views import View
 
 _REPORT = re.compile(r"(?:^|[\\/])(?:p(\d+)[\\/])?s(\d+)\.txt$")
 _STUDY_FOLDER = re.compile(r"(?:^|[\\/])p(\d+)[\\/]s(\d+)[\\/][^\\/]+$")

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from cxrscribe.imaging.views import View
 from cxrscribe.text.sections import Report
-from cxrscribe.views import View
 
 MAX_REPORT_CHARACTERS = 20_000
 TOO_LONG = f"report longer than {MAX_REPORT_CHARACTERS:,} characters"

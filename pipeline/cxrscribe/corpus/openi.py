@@ -9,9 +9,9 @@ from xml.etree import ElementTree
 
 import defusedxml.ElementTree
 
-from cxrscribe.charset import decode, tidy
 from cxrscribe.corpus.files import named
 from cxrscribe.errors import CxrscribeError, first_line
+from cxrscribe.io.charset import decode, tidy
 from cxrscribe.text.sections import Report
 
 MAX_XML_BYTES = 2**20

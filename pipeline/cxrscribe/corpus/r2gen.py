@@ -4,10 +4,10 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from cxrscribe.charset import decode, tidy
 from cxrscribe.corpus.model import parse_split
 from cxrscribe.errors import CxrscribeError, first_line
-from cxrscribe.table_formats import read_content
+from cxrscribe.io.charset import decode, tidy
+from cxrscribe.io.table_formats import read_content
 
 LAYOUT = "R2Gen annotation.json"
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from cxrscribe.corpus.columns import UNKNOWN_VIEW, image_cells, read_rows
 from cxrscribe.corpus.files import FileFinder
 from cxrscribe.errors import CxrscribeError
-from cxrscribe.views import View
+from cxrscribe.imaging.views import View
 
 
 @dataclass

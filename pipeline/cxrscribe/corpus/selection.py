@@ -11,7 +11,7 @@ from cxrscribe.config.data import AUTO, DataParams, ReportSection
 from cxrscribe.corpus.columns import SPLIT, STUDY_ID
 from cxrscribe.corpus.model import MAX_REPORT_CHARACTERS, TOO_LONG, Corpus, Problem, Split, SplitSource, Study
 from cxrscribe.errors import CxrscribeError
-from cxrscribe.tables import read_user_table
+from cxrscribe.io.tables import read_user_table
 
 _NO_IMAGE = "no image"
 _NOT_IN_SPLIT = {

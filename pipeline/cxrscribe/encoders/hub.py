@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cxrscribe.errors import CxrscribeError, first_line
-from cxrscribe.progress import note
+from cxrscribe.runtime.progress import note
 
 _SETTINGS = ["*.json", "*.txt", "*.model"]
 # In order of preference. transformers reads the second kind with torch's `weights_only`, which runs no code.

@@ -15,10 +15,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from cxrscribe.config.encoders import FeaturesParams
-from cxrscribe.encoders.dinov2 import load_frozen_dinov2
 from cxrscribe.encoders.hub import fetch, load_model, quiet_transformers
 from cxrscribe.errors import CxrscribeError
-from cxrscribe.hardware import has_bf16
+from cxrscribe.runtime.devices import has_bf16
 
 CHUNK = 64
 # These name blocks that a shortened model lacks.
@@ -111,10 +110,9 @@ class ImageEncoder(nn.Module):
         self._options = {"interpolate_pos_encoding": True} if flexible else {}
 
     @classmethod
-    def pretrained(cls, spec: EncoderSpec, trainable: bool = False) -> "ImageEncoder":
+    def pretrained(cls, spec: EncoderSpec) -> "ImageEncoder":
         folder = fetch(spec.name, spec.revision or "main").folder
-        frozen = None if trainable else load_frozen_dinov2(folder, spec.architecture, spec.size)
-        return cls(spec, frozen or load_model(folder, config=_config(spec)))
+        return cls(spec, load_model(folder, config=_config(spec)))
 
     def forward(self, pixels: Tensor) -> Tensor:
         """uint8 (images, side, side) to (images, *spec.shape). The whole picture is kept: no centre crop."""

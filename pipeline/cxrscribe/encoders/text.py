@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from cxrscribe.encoders.hub import fetch, load_model, quiet_transformers
-from cxrscribe.progress import track
+from cxrscribe.runtime.progress import track
 
 _BATCH = 32
 

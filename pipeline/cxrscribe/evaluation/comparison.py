@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from itertools import combinations
 
-from cxrscribe.evaluation.bootstrap import Difference
 from cxrscribe.evaluation.results import Json, Result
+from cxrscribe.evaluation.statistics.bootstrap import Difference
 
 BLIND = "blind"
 TITLES = {

@@ -8,11 +8,11 @@ from typing import Any
 
 import pandas as pd
 
-from cxrscribe.evaluation.bootstrap import Difference, Estimate
-from cxrscribe.evaluation.controls import best_fixed_reference, shuffled_order
-from cxrscribe.evaluation.measures import OVERLAP, estimate_scores, key_scores
-from cxrscribe.evaluation.reports import Reports
+from cxrscribe.evaluation.inputs.by_id import Reports
 from cxrscribe.evaluation.scorer import Job, Scorer
+from cxrscribe.evaluation.statistics.bootstrap import Difference, Estimate
+from cxrscribe.evaluation.statistics.controls import best_fixed_reference, shuffled_order
+from cxrscribe.evaluation.statistics.measures import OVERLAP, estimate_scores, key_scores
 from cxrscribe.text.protocols import r2gen_tokens
 
 Json = dict[str, Any]

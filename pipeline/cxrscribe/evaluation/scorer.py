@@ -11,15 +11,15 @@ import pandas as pd
 
 from cxrscribe.config.evaluate import CHEXBERT, OWN_LABELLER, EvaluateParams, Protocol
 from cxrscribe.errors import CxrscribeError
-from cxrscribe.evaluation import overlap
-from cxrscribe.evaluation.background import Band, Training
-from cxrscribe.evaluation.faults import repeats_itself
-from cxrscribe.evaluation.java import JavaError, ptb_tokens
-from cxrscribe.evaluation.labellers import Label, Labeller
-from cxrscribe.evaluation.meteor import meteor_from_statistics, meteor_statistics, nltk_meteor_scores
-from cxrscribe.evaluation.overlap import Tokens
-from cxrscribe.evaluation.reading import Reader
-from cxrscribe.evaluation.reports import Reports
+from cxrscribe.evaluation.inputs.by_id import Reports
+from cxrscribe.evaluation.inputs.training import Band, Training
+from cxrscribe.evaluation.labellers.base import Label, Labeller
+from cxrscribe.evaluation.labellers.own import Reader
+from cxrscribe.evaluation.metrics import overlap
+from cxrscribe.evaluation.metrics.faults import repeats_itself
+from cxrscribe.evaluation.metrics.java import JavaError, ptb_tokens
+from cxrscribe.evaluation.metrics.meteor import meteor_from_statistics, meteor_statistics, nltk_meteor_scores
+from cxrscribe.evaluation.metrics.overlap import Tokens
 from cxrscribe.knowledge.labels import CHEXPERT_CLASSES, mesh_findings
 from cxrscribe.text.portability import refers_to_prior
 from cxrscribe.text.protocols import LegacyVocabulary, legacy_prediction_tokens, r2gen_tokens
@@ -45,7 +45,7 @@ def choose_labeller(name: str, checkpoint: Path, reader: Reader) -> Labeller:
         return reader
     if name != CHEXBERT and not checkpoint.is_file():
         raise CxrscribeError(f"The labeller {name} is not {OWN_LABELLER}, {CHEXBERT} or a file: choose one.")
-    from cxrscribe.evaluation.chexbert import CheXbert
+    from cxrscribe.evaluation.labellers.chexbert import CheXbert
 
     return CheXbert(None if name == CHEXBERT else checkpoint)
 

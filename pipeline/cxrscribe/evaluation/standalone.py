@@ -8,18 +8,18 @@ import pandas as pd
 from cxrscribe.config.data import ReportSection
 from cxrscribe.config.evaluate import EvaluateParams
 from cxrscribe.errors import CxrscribeError
-from cxrscribe.evaluation import presentation
-from cxrscribe.evaluation.audit import LeakAudit
-from cxrscribe.evaluation.background import RareSentences, Training
 from cxrscribe.evaluation.comparison import BLIND, Comparison
-from cxrscribe.evaluation.document import Remarks, terminal
-from cxrscribe.evaluation.label_tables import LabelTables
-from cxrscribe.evaluation.labellers import Labeller
-from cxrscribe.evaluation.reading import Reader
-from cxrscribe.evaluation.report_files import ReportFile, Role, read_report_file
-from cxrscribe.evaluation.reports import Reports, in_unit_of, join, study_key
+from cxrscribe.evaluation.inputs.by_id import Reports, in_unit_of, join, study_key
+from cxrscribe.evaluation.inputs.files import ReportFile, Role, read_report_file
+from cxrscribe.evaluation.inputs.leaks import LeakAudit
+from cxrscribe.evaluation.inputs.training import RareSentences, Training
+from cxrscribe.evaluation.labellers.base import Labeller
+from cxrscribe.evaluation.labellers.outside import LabelTables
+from cxrscribe.evaluation.labellers.own import Reader
 from cxrscribe.evaluation.results import Entry, Json, blind_entry, evaluate
 from cxrscribe.evaluation.scorer import Scorer, choose_labeller
+from cxrscribe.evaluation.tables import presentation
+from cxrscribe.evaluation.tables.document import Remarks, terminal
 from cxrscribe.knowledge.extractor import Extractor
 
 OURS, OTHER = "this system", "the other"

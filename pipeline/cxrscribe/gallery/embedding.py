@@ -6,8 +6,8 @@ import numpy as np
 import torch
 
 from cxrscribe.encoders.hub import fetch, quiet_transformers
-from cxrscribe.hardware import has_bf16
-from cxrscribe.progress import track
+from cxrscribe.runtime.devices import has_bf16
+from cxrscribe.runtime.progress import track
 
 _CHUNK = 256
 

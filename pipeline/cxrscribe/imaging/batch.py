@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.imaging.radiograph import Radiograph, read_radiograph
-from cxrscribe.views import View
+from cxrscribe.imaging.views import View
 
 _MOST_WORKERS = 8  # each holds one full-size picture
 _BYTES_PER_WORKER = 20_000_000  # less is decoded in the time that a process takes to start

@@ -12,7 +12,7 @@ from cxrscribe.errors import first_line
 from cxrscribe.imaging.compression import check_inflated_size, stored_values
 from cxrscribe.imaging.formats import UnusableImage, check_dimensions
 from cxrscribe.imaging.picture import Picture, sample, stretch
-from cxrscribe.views import View, parse_view
+from cxrscribe.imaging.views import View, parse_view
 
 # Besides projection radiography, the codes that film scanners and format converters write.
 _RADIOGRAPHS = frozenset({"CR", "DX", "DR", "RG", "XR", "RF", "SC", "OT", ""})

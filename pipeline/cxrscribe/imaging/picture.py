@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from cxrscribe.imaging.formats import UnusableImage
-from cxrscribe.views import View
+from cxrscribe.imaging.views import View
 
 _SAMPLES_PER_SIDE = 512
 

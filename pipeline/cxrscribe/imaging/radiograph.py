@@ -10,7 +10,7 @@ from cxrscribe.errors import CxrscribeError
 from cxrscribe.imaging import survey
 from cxrscribe.imaging.decode import decode
 from cxrscribe.imaging.recognition import recognise
-from cxrscribe.views import View
+from cxrscribe.imaging.views import View
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from cxrscribe.imaging import fitted
 from cxrscribe.imaging.layout import layout
 from cxrscribe.imaging.survey import COARSE_SIDE, survey
 from cxrscribe.imaging.texture import texture
-from cxrscribe.views import View
+from cxrscribe.imaging.views import View
 
 _MOST_TINT = 40  # grey levels between channels: more than the blue of a photographed film
 _LEAST_LIKENESS = -1.0  # log-odds; below zero, since a false alarm teaches users to ignore the warning

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cxrscribe.evaluation.reading import ABNORMAL_KINDS
+from cxrscribe.evaluation.labellers.own import ABNORMAL_KINDS
 from cxrscribe.knowledge.similarity import RadiographSimilarity
 from cxrscribe.knowledge.term import Assertion
 

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from cxrscribe.evaluation.bootstrap import Estimate
 from cxrscribe.evaluation.comparison import Comparison
 from cxrscribe.evaluation.results import Json, Result
+from cxrscribe.evaluation.statistics.bootstrap import Estimate
 
 
 @dataclass(frozen=True)

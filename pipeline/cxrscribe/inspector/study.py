@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cxrscribe.evaluation.background import Band
-from cxrscribe.evaluation.measures import FAULTS
-from cxrscribe.evaluation.reading import ABNORMAL_KINDS
+from cxrscribe.evaluation.inputs.training import Band
+from cxrscribe.evaluation.labellers.own import ABNORMAL_KINDS
+from cxrscribe.evaluation.statistics.measures import FAULTS
 from cxrscribe.inspector.sources import Corpus, Outputs
 from cxrscribe.knowledge.labels import mesh_findings
 from cxrscribe.knowledge.term import Assertion, Term, is_seen_in

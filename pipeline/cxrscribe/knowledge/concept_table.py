@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from cxrscribe.imaging.views import View
 from cxrscribe.knowledge.term import Kind
 from cxrscribe.knowledge.terminology import Concept, Terminology
-from cxrscribe.views import View
 
 _LISTS = ("views", "synonyms", "rules_out", "broader", "related")
 

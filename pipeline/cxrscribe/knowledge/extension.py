@@ -6,11 +6,11 @@ from pathlib import Path
 
 from cxrscribe.config.terms import ANATOMY_TYPES, DEVICE_TYPES
 from cxrscribe.errors import CxrscribeError
+from cxrscribe.io.tables import read_user_table
 from cxrscribe.knowledge.labels import CHEXPERT_CLASSES, IU_FINDINGS, NO_FINDING
 from cxrscribe.knowledge.linking.spelling import SHORTEST, WINDOW, is_matchable, phrase_key, phrases_of
 from cxrscribe.knowledge.term import Kind
 from cxrscribe.knowledge.terminology import CUI, NO_LABEL, VIEWS, Terminology, concept_from_row, split_list
-from cxrscribe.tables import read_user_table
 
 _COLUMNS = {
     "concept": ("name", "term"),

@@ -4,14 +4,14 @@ import warnings
 from typing import Any
 
 from cxrscribe.errors import CxrscribeError, first_line
-from cxrscribe.knowledge.imports import import_spacy
 
 
 def load_tokenizer() -> Any:
     """A pipeline that only tokenises. Terms are linked on its tokens, so a model never loses a term."""
-    nlp = import_spacy(with_torch=False).blank("xx")
+    import spacy
     from scispacy.custom_tokenizer import combined_rule_tokenizer
 
+    nlp = spacy.blank("xx")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Possible set union", FutureWarning)  # in scispaCy's own patterns
         nlp.tokenizer = combined_rule_tokenizer(nlp)
@@ -19,8 +19,10 @@ def load_tokenizer() -> Any:
 
 
 def load_parser(model: str) -> Any:
+    import spacy
+
     try:
-        nlp = import_spacy(with_torch=True).load(model)
+        nlp = spacy.load(model)
     except (OSError, ValueError, ImportError) as error:
         raise CxrscribeError(
             f"terms.spacy_model: cannot load {model} ({first_line(error)[:120]}): install it, or set null."

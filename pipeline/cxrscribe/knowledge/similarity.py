@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from cxrscribe.artifacts import read_array, read_table
+from cxrscribe.io.artifacts import read_array, read_table
 
 STATEMENTS = "statements.parquet"
 TERM_MATRIX = "terms.npy"

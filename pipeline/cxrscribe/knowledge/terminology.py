@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from cxrscribe.imaging.views import View
 from cxrscribe.knowledge.term import Kind
-from cxrscribe.views import View
 
 DATA = Path(__file__).with_name("terminology_data")
 CUI = re.compile(r"C\d{7}")

@@ -2,8 +2,8 @@
 
 import re
 
+from cxrscribe.imaging.views import View
 from cxrscribe.knowledge.terminology import FRONTAL_VIEWS, Concept
-from cxrscribe.views import View
 
 _NAMED = {
     "posteroanterior": (View.PA, View.FRONTAL),

@@ -10,8 +10,8 @@ from cxrscribe.corpus.requests import Request
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.generators.common.report import Report
 from cxrscribe.imaging.radiograph import read_radiograph
+from cxrscribe.imaging.views import View
 from cxrscribe.prediction.studies import Study, check_count, images_below
-from cxrscribe.views import View
 
 if TYPE_CHECKING:
     from cxrscribe.prediction.predictor import Predictor

@@ -13,9 +13,9 @@ from cxrscribe.encoders.image import ImageEncoder
 from cxrscribe.generators.common.batch import ImageSet
 from cxrscribe.generators.common.report import Report
 from cxrscribe.generators.common.store import load_generator
-from cxrscribe.hardware import pick_device
+from cxrscribe.imaging.views import View
 from cxrscribe.prediction.studies import ImagePath, Study, open_bundle, read_study
-from cxrscribe.views import View
+from cxrscribe.runtime.devices import pick_device
 
 
 class Predictor:

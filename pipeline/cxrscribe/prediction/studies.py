@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from cxrscribe.artifacts import read_json
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.imaging.formats import looks_like_image
 from cxrscribe.imaging.radiograph import Radiograph, read_radiograph
-from cxrscribe.views import View, parse_view
+from cxrscribe.imaging.views import View, parse_view
+from cxrscribe.io.artifacts import read_json
 
 ImagePath = str | os.PathLike[str]
 Study = list[tuple[Path, Radiograph]]

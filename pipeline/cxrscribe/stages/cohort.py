@@ -2,20 +2,20 @@
 
 import pandas as pd
 
-from cxrscribe.artifacts import read_table, write_table
 from cxrscribe.config.data import DataParams
 from cxrscribe.corpus.cohort import build_samples, describe_leaks, require_splits
 from cxrscribe.corpus.model import Split
 from cxrscribe.errors import CxrscribeError
-from cxrscribe.progress import note
-from cxrscribe.stages import workspace
-from cxrscribe.tables import write_csv
+from cxrscribe.io.artifacts import read_table, write_table
+from cxrscribe.io.tables import write_csv
+from cxrscribe.runtime.progress import note
+from cxrscribe.workspace import paths
 
 
 def run() -> None:
-    params = workspace.section("data", DataParams)
-    studies = read_table(workspace.INGEST / "studies.parquet", ["study_id", "patient_id", "split", "report"])
-    index = read_table(workspace.IMAGES / "index.parquet", ["image_id", "study_id", "digest"])
+    params = paths.section("data", DataParams)
+    studies = read_table(paths.INGEST / "studies.parquet", ["study_id", "patient_id", "split", "report"])
+    index = read_table(paths.IMAGES / "index.parquet", ["image_id", "study_id", "digest"])
     samples = build_samples(studies, index, params.unit)
     counts = samples["split"].value_counts().to_dict()
     require_splits(counts)
@@ -26,15 +26,15 @@ def run() -> None:
 
     lost = studies.loc[~studies["study_id"].isin(samples["study_id"]), ["study_id"]]
     excluded = [
-        read_table(workspace.INGEST / "excluded.parquet"),
-        read_table(workspace.IMAGES / "excluded.parquet"),
+        read_table(paths.INGEST / "excluded.parquet"),
+        read_table(paths.IMAGES / "excluded.parquet"),
         lost.assign(reason="no image could be decoded"),
     ]
-    write_table(workspace.COHORT / "samples.parquet", samples)
-    write_table(workspace.COHORT / "excluded.parquet", pd.concat(excluded).astype("str"))
+    write_table(paths.COHORT / "samples.parquet", samples)
+    write_table(paths.COHORT / "excluded.parquet", pd.concat(excluded).astype("str"))
     reports = samples["study_id"].map(studies.set_index("study_id")["report"])
     references = pd.DataFrame({"study_id": samples["sample_id"], "report": reports})
     for split in Split:
-        write_csv(workspace.REFERENCES / f"{split}.csv", references[samples["split"] == split])
+        write_csv(paths.REFERENCES / f"{split}.csv", references[samples["split"] == split])
     sizes = " / ".join(f"{counts[split]:,}" for split in Split)
     note(f"cohort: {sizes} samples, one per {params.unit}; {len(lost):,} studies had no decodable image.")

@@ -5,28 +5,27 @@ from typing import Any
 
 import pandas as pd
 
-from cxrscribe.artifacts import read_json, read_table, write_json, write_table, write_text
 from cxrscribe.config.base import read_yaml
 from cxrscribe.config.compare import CompareParams
 from cxrscribe.config.data import DataParams
 from cxrscribe.config.evaluate import EvaluateParams
 from cxrscribe.errors import CxrscribeError, some
-from cxrscribe.evaluation import presentation
-from cxrscribe.evaluation.audit import LeakAudit
-from cxrscribe.evaluation.background import Band
 from cxrscribe.evaluation.comparison import BLIND, Comparison
-from cxrscribe.evaluation.document import Block, Heading, Remarks, latex, markdown
-from cxrscribe.evaluation.measures import estimate_scores, key_scores
-from cxrscribe.evaluation.published import Setting, quoted_for
-from cxrscribe.evaluation.report_files import Role, read_report_file
-from cxrscribe.evaluation.reports import Reports, in_unit_of, join, locate
+from cxrscribe.evaluation.inputs.by_id import Reports, in_unit_of, join, locate
+from cxrscribe.evaluation.inputs.files import Role, read_report_file
+from cxrscribe.evaluation.inputs.leaks import LeakAudit
+from cxrscribe.evaluation.inputs.training import Band
 from cxrscribe.evaluation.results import Entry, Result, blind_entry, evaluate
-from cxrscribe.stages import workspace
-from cxrscribe.stages.scoring import SCORED_SPLITS, STUDIES, load_references, load_scorer
-from cxrscribe.tables import write_csv
+from cxrscribe.evaluation.statistics.measures import estimate_scores, key_scores
+from cxrscribe.evaluation.tables import presentation
+from cxrscribe.evaluation.tables.document import Block, Heading, Remarks, latex, markdown
+from cxrscribe.evaluation.tables.published import Setting, quoted_for
+from cxrscribe.io.artifacts import read_json, read_table, write_json, write_table, write_text
+from cxrscribe.io.tables import write_csv
+from cxrscribe.workspace import paths
+from cxrscribe.workspace.scoring import SCORED_SPLITS, load_references, load_scorer
 
-COMPARE = workspace.DATA / "compare"
-PLOTS = workspace.METRICS / "plots"
+PLOTS = paths.METRICS / "plots"
 _SYNTHETIC = (
     "SYNTHETIC DATA: drawn phantoms with generated reports. These figures show that the pipeline works, "
     "and say nothing about real radiographs."
@@ -34,17 +33,17 @@ _SYNTHETIC = (
 
 
 def run() -> None:
-    params = workspace.section("evaluate", EvaluateParams)
-    data = workspace.section("data", DataParams)
-    generators = read_yaml(workspace.PARAMS)["generators"]
-    corpus = read_json(workspace.INGEST / "corpus.json")
+    params = paths.section("evaluate", EvaluateParams)
+    data = paths.section("data", DataParams)
+    generators = read_yaml(paths.PARAMS)["generators"]
+    corpus = read_json(paths.INGEST / "corpus.json")
     setting = Setting(corpus["name"], corpus["split_source"], corpus["section"], data.unit)
 
     results = {split: {name: _stored(name, split, params) for name in generators} for split in SCORED_SPLITS}
     others, remarks = _score_others(generators, params, data)
     for (split, name), result in others.items():
         results[split][name] = result
-        write_table(COMPARE / "studies" / split / f"{name}.parquet", result.studies)
+        write_table(paths.COMPARE / "studies" / split / f"{name}.parquet", result.studies)
     test, val = Comparison(results["test"]), Comparison(results["val"])
     audit = _audit(corpus["has_patient_ids"])
 
@@ -63,8 +62,8 @@ def run() -> None:
         *presentation.diagnostics(test),
         *presentation.leaks(test, audit.remarks()),
     ]
-    write_text(workspace.METRICS / "results.md", markdown(title, blocks))
-    write_text(workspace.METRICS / "results.tex", latex(title, blocks))
+    write_text(paths.METRICS / "results.md", markdown(title, blocks))
+    write_text(paths.METRICS / "results.tex", latex(title, blocks))
     content = {
         "setting": {**asdict(setting), "protocol": params.protocol.value, "synthetic": corpus["synthetic"]},
         "quoted": asdict(quoted_for(setting)),
@@ -73,18 +72,18 @@ def run() -> None:
         "test": _as_json(test),
         "val": _as_json(val),
     }
-    write_json(COMPARE / "results.json", content)
+    write_json(paths.COMPARE / "results.json", content)
     tests = [
         {"split": split, **row} for split, c in (("test", test), ("val", val)) for row in c.paired_tests()
     ]
     columns = ["split", "first", "second", "score", "difference", "low", "high", "p"]
-    write_table(COMPARE / "paired.parquet", pd.DataFrame(tests, columns=columns))
+    write_table(paths.COMPARE / "paired.parquet", pd.DataFrame(tests, columns=columns))
     _write_plots(val)
 
 
 def _stored(generator: str, split: str, params: EvaluateParams) -> Result:
-    studies = read_table(workspace.split_file(STUDIES, generator, split, ".parquet"))
-    detail = read_json(workspace.split_file(STUDIES, generator, split, ".json"))
+    studies = read_table(paths.split_file(paths.STUDIES, generator, split, ".parquet"))
+    detail = read_json(paths.split_file(paths.STUDIES, generator, split, ".json"))
     return Result(studies, key_scores(estimate_scores(studies, params)), detail)
 
 
@@ -92,15 +91,15 @@ def _score_others(
     generators: list[str], params: EvaluateParams, data: DataParams
 ) -> tuple[dict[tuple[str, str], Result], list[str]]:
     """Outside systems and, if `blind` did not run, its stand-in, by split and name. With remarks on them."""
-    outside = workspace.section("compare", CompareParams).outside
+    outside = paths.section("compare", CompareParams).outside
     if taken := [name for name in outside if name in (*generators, BLIND)]:
-        raise CxrscribeError(f"{workspace.PARAMS}: compare.outside: {some(taken)} is a generator: rename it.")
+        raise CxrscribeError(f"{paths.PARAMS}: compare.outside: {some(taken)} is a generator: rename it.")
     if not outside and BLIND in generators:
         return {}, []
     test, val = map(load_references, SCORED_SPLITS)
     entries, remarks = {}, []
     for name, path in outside.items():
-        file = read_report_file(workspace.user_path(path), Role.PREDICTION, data.section)
+        file = read_report_file(paths.user_path(path), Role.PREDICTION, data.section)
         reports = in_unit_of(file.choose("test"), test)
         entries["test", name] = Entry(join(reports, test, allow_extra=True), test)
         unused = len(reports.rows) - len(test.rows)
@@ -123,9 +122,9 @@ def _covers(predictions: Reports, references: Reports) -> bool:
 
 
 def _audit(has_patient_ids: bool) -> LeakAudit:
-    samples = read_table(workspace.COHORT / "samples.parquet", ["patient_id", "split", "images"])
+    samples = read_table(paths.COHORT / "samples.parquet", ["patient_id", "split", "images"])
     used = samples.explode("images")
-    index = read_table(workspace.IMAGES / "index.parquet", ["image_id", "digest"])
+    index = read_table(paths.IMAGES / "index.parquet", ["image_id", "digest"])
     images = index.iloc[used["images"].astype(int)].assign(split=used["split"].to_numpy())
     return LeakAudit.of(samples, images, has_patient_ids)
 

@@ -2,26 +2,26 @@
 
 import json
 
-from cxrscribe.artifacts import write_json, write_table, write_text
 from cxrscribe.config.evaluate import EvaluateParams
-from cxrscribe.evaluation.report_files import Role
-from cxrscribe.evaluation.reports import join
+from cxrscribe.evaluation.inputs.by_id import join
+from cxrscribe.evaluation.inputs.files import Role
 from cxrscribe.evaluation.results import Entry, evaluate, headline
-from cxrscribe.progress import note
-from cxrscribe.stages import workspace
-from cxrscribe.stages.scoring import SCORED_SPLITS, STUDIES, load_references, load_scorer, read_reports
+from cxrscribe.io.artifacts import write_json, write_table, write_text
+from cxrscribe.runtime.progress import note
+from cxrscribe.workspace import paths
+from cxrscribe.workspace.scoring import SCORED_SPLITS, load_references, load_scorer, read_reports
 
 
 def run(generator: str) -> None:
-    params = workspace.section("evaluate", EvaluateParams)
+    params = paths.section("evaluate", EvaluateParams)
     entries = [_entry(generator, split) for split in SCORED_SPLITS]
     scorer = load_scorer(params)
     for split, result in zip(SCORED_SPLITS, evaluate(entries, scorer), strict=True):
-        write_table(workspace.split_file(STUDIES, generator, split, ".parquet"), result.studies)
-        write_json(workspace.split_file(STUDIES, generator, split, ".json"), result.detail)
+        write_table(paths.split_file(paths.STUDIES, generator, split, ".parquet"), result.studies)
+        write_json(paths.split_file(paths.STUDIES, generator, split, ".json"), result.detail)
         # No format key here: DVC would show it as a metric.
         brief = json.dumps(headline(result.detail), indent=2) + "\n"
-        write_text(workspace.split_file(workspace.METRICS, generator, split, ".json"), brief)
+        write_text(paths.split_file(paths.METRICS, generator, split, ".json"), brief)
     if params.meteor and scorer.meteor_unavailable:
         note(f"METEOR is unavailable: {scorer.meteor_unavailable}")
 
@@ -30,9 +30,7 @@ def _entry(generator: str, split: str) -> Entry:
     references = load_references(split)
     predictions, shuffled = (
         join(
-            read_reports(
-                workspace.split_file(workspace.PREDICTIONS, generator, split, suffix), Role.PREDICTION
-            ),
+            read_reports(paths.split_file(paths.PREDICTIONS, generator, split, suffix), Role.PREDICTION),
             references,
         )
         for suffix in (".csv", ".shuffled.csv")

@@ -4,36 +4,36 @@ from dataclasses import asdict
 
 import numpy as np
 
-from cxrscribe.artifacts import create_array, read_array, write_json
 from cxrscribe.config.encoders import FeaturesParams
 from cxrscribe.encoders.image import CHUNK, EncoderSpec, ImageEncoder, describe
-from cxrscribe.parallel import ranks
-from cxrscribe.progress import track
-from cxrscribe.stages import workspace
-from cxrscribe.stages.compute import device, needed, on_ranks
+from cxrscribe.io.artifacts import create_array, read_array, write_json
+from cxrscribe.runtime import ranks
+from cxrscribe.runtime.progress import track
+from cxrscribe.workspace import paths
+from cxrscribe.workspace.compute import device, needed, on_ranks
 
 
 def run() -> None:
     if needed("features"):
         on_ranks(_encode, "features")
     else:
-        write_json(workspace.FEATURES / "encoder.json", asdict(_spec()))
+        write_json(paths.FEATURES / "encoder.json", asdict(_spec()))
 
 
 def _spec() -> EncoderSpec:
-    params = workspace.section("features", FeaturesParams)
-    return describe(params.model_copy(update={"encoder": workspace.model_name(params.encoder)}), device())
+    params = paths.section("features", FeaturesParams)
+    return describe(params.model_copy(update={"encoder": paths.model_name(params.encoder)}), device())
 
 
 def _encode() -> None:
-    spec, pixels = _spec(), read_array(workspace.IMAGES / "pixels.npy")
+    spec, pixels = _spec(), read_array(paths.IMAGES / "pixels.npy")
     encoder = ImageEncoder.pretrained(spec).to(device())
     chunks = ranks.deal(
         lambda start: list(encoder.encode(pixels[start : start + CHUNK])), range(0, len(pixels), CHUNK)
     )
     if ranks.is_first():
         images = (tokens for chunk in chunks for tokens in chunk)
-        with create_array(workspace.FEATURES / "tokens.npy", (len(pixels), *spec.shape), np.float16) as cache:
+        with create_array(paths.FEATURES / "tokens.npy", (len(pixels), *spec.shape), np.float16) as cache:
             for row, tokens in enumerate(track(images, "Encoding images", len(pixels))):
                 cache[row] = tokens
-        write_json(workspace.FEATURES / "encoder.json", asdict(spec))
+        write_json(paths.FEATURES / "encoder.json", asdict(spec))

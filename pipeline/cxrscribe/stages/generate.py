@@ -5,17 +5,17 @@ from dataclasses import asdict, replace
 import pandas as pd
 import torch
 
-from cxrscribe.artifacts import write_table
-from cxrscribe.evaluation.controls import shuffled_order
+from cxrscribe.evaluation.statistics.controls import shuffled_order
 from cxrscribe.generators.common.batch import ImageSet
 from cxrscribe.generators.common.report import Report
 from cxrscribe.generators.common.store import load_generator
-from cxrscribe.parallel import ranks
-from cxrscribe.progress import track
-from cxrscribe.stages import workspace
-from cxrscribe.stages.compute import device, on_ranks
-from cxrscribe.stages.samples import image_set, read_samples
-from cxrscribe.tables import write_csv
+from cxrscribe.io.artifacts import write_table
+from cxrscribe.io.tables import write_csv
+from cxrscribe.runtime import ranks
+from cxrscribe.runtime.progress import track
+from cxrscribe.workspace import paths
+from cxrscribe.workspace.compute import device, on_ranks
+from cxrscribe.workspace.samples import image_set, read_samples
 
 _BATCH = 32
 _STUDIES_WITH_TOPICS = 200
@@ -26,8 +26,8 @@ def run(name: str) -> None:
 
 
 def _generate(name: str) -> None:
-    generator = load_generator(workspace.TRAINED / name).to(device())
-    params = workspace.section(name, generator.section)
+    generator = load_generator(paths.TRAINED / name).to(device())
+    params = paths.section(name, generator.section)
 
     def write(images: ImageSet, samples: pd.DataFrame, split: str, suffix: str) -> list[Report]:
         """Ranks take whole batches, so each study is written once and as a lone process would write it."""
@@ -45,7 +45,7 @@ def _generate(name: str) -> None:
         table = pd.DataFrame(
             {"study_id": samples["sample_id"], "report": [report.text for report in reports]}
         )
-        write_csv(workspace.split_file(workspace.PREDICTIONS, name, split, suffix), table)
+        write_csv(paths.split_file(paths.PREDICTIONS, name, split, suffix), table)
         return reports
 
     evidence = []
@@ -67,4 +67,4 @@ def _generate(name: str) -> None:
             ".shuffled.csv",
         )
     if ranks.is_first():
-        write_table(workspace.EVIDENCE / f"{name}.parquet", pd.DataFrame(evidence))
+        write_table(paths.EVIDENCE / f"{name}.parquet", pd.DataFrame(evidence))

@@ -7,24 +7,24 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cxrscribe import artifacts
 from cxrscribe.config.images import ImagesParams
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.imaging.batch import read_radiographs
-from cxrscribe.progress import note, track
-from cxrscribe.stages import workspace
-from cxrscribe.views import View
+from cxrscribe.imaging.views import View
+from cxrscribe.io import artifacts
+from cxrscribe.runtime.progress import note, track
+from cxrscribe.workspace import paths
 
 _INDEX_COLUMNS = ["image_id", "study_id", "view", "stated_view", "recognised_view", "digest", "warning"]
 _EXCLUDED_COLUMNS = ["study_id", "image_id", "reason"]
 
 
 def run() -> None:
-    size = workspace.section("images", ImagesParams).size
-    listed = artifacts.read_table(workspace.INGEST / "images.parquet")
+    size = paths.section("images", ImagesParams).size
+    listed = artifacts.read_table(paths.INGEST / "images.parquet")
     files = [(Path(path), View(view)) for path, view in zip(listed["path"], listed["view"], strict=True)]
     index, excluded = [], []
-    with _pixel_file(workspace.IMAGES / "pixels.npy", len(files), size) as append:
+    with _pixel_file(paths.IMAGES / "pixels.npy", len(files), size) as append:
         results = track(read_radiographs(files, size), "Decoding images", len(files))
         for row, result in zip(listed.itertuples(), results, strict=True):
             if isinstance(result, CxrscribeError):
@@ -38,7 +38,7 @@ def run() -> None:
             cause = excluded[0][-1] if excluded else "The data set lists none: check data.root."
             raise CxrscribeError(f"No image could be decoded. {cause}")
 
-    index_path, excluded_path = workspace.IMAGES / "index.parquet", workspace.IMAGES / "excluded.parquet"
+    index_path, excluded_path = paths.IMAGES / "index.parquet", paths.IMAGES / "excluded.parquet"
     table = pd.DataFrame(index, columns=_INDEX_COLUMNS, dtype="str")
     artifacts.write_table(index_path, table)
     artifacts.write_table(excluded_path, pd.DataFrame(excluded, columns=_EXCLUDED_COLUMNS, dtype="str"))

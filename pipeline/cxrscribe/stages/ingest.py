@@ -9,22 +9,22 @@ from pathlib import Path
 
 import pandas as pd
 
-from cxrscribe.artifacts import write_json, write_table
 from cxrscribe.config.data import DEMO, DataParams
 from cxrscribe.corpus.digest import stamp
 from cxrscribe.corpus.layouts import read_corpus
 from cxrscribe.corpus.model import Corpus, CorpusName, Split
 from cxrscribe.corpus.selection import require_studies, select
 from cxrscribe.errors import CxrscribeError
-from cxrscribe.progress import note
-from cxrscribe.stages import workspace
+from cxrscribe.io.artifacts import write_json, write_table
+from cxrscribe.runtime.progress import note
+from cxrscribe.workspace import paths
 
 
 def run() -> None:
-    params = workspace.section("data", DataParams)
-    if not workspace.SOURCE.exists():
-        raise CxrscribeError(f"{workspace.SOURCE} is missing: run `dvc repro` to build it.")
-    source = json.loads(workspace.SOURCE.read_text(encoding="utf-8"))
+    params = paths.section("data", DataParams)
+    if not paths.SOURCE.exists():
+        raise CxrscribeError(f"{paths.SOURCE} is missing: run `dvc repro` to build it.")
+    source = json.loads(paths.SOURCE.read_text(encoding="utf-8"))
     root = Path(source["root"])
     found = _draw_demo(params) if source["root"] == DEMO else read_corpus(root)
     corpus = select(found, params, Path(source["split_file"]) if source["split_file"] else None)
@@ -39,7 +39,7 @@ def run() -> None:
 def _draw_demo(params: DataParams) -> Corpus:
     from cxrscribe.corpus.demo.writer import write_demo
 
-    folder = workspace.INGEST / "demo"
+    folder = paths.INGEST / "demo"
     shutil.rmtree(folder, ignore_errors=True)
     corpus = read_corpus(write_demo(folder, params.demo_studies, params.seed))
     corpus.name, corpus.layouts = CorpusName.DEMO, ["drawn phantoms"]
@@ -69,7 +69,7 @@ def _write(corpus: Corpus, params: DataParams) -> None:
         "excluded": pd.DataFrame(excluded, columns=["study_id", "image_id", "reason"], dtype="str"),
     }
     for name, table in tables.items():
-        write_table(workspace.INGEST / f"{name}.parquet", table)
+        write_table(paths.INGEST / f"{name}.parquet", table)
     counts = {str(split): sum(study.split is split for study in studies) for split in Split}
     description = {
         "name": corpus.name,
@@ -84,6 +84,6 @@ def _write(corpus: Corpus, params: DataParams) -> None:
             "excluded_studies": sum(problem.image_id is None for problem in corpus.excluded),
         },
     }
-    write_json(workspace.INGEST / "corpus.json", description)
+    write_json(paths.INGEST / "corpus.json", description)
     sizes = " / ".join(f"{count:,}" for count in counts.values())
     note(f"ingest: {corpus.name}, {sizes} studies ({corpus.split_source} split), {len(images):,} images.")

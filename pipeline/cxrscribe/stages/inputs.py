@@ -6,14 +6,14 @@ from here instead, so that a new sentence partition retrains Teaser and leaves K
 
 from functools import cache
 
-from cxrscribe.artifacts import read_json, write_json
-from cxrscribe.fingerprint import fingerprint
-from cxrscribe.stages import workspace
+from cxrscribe.io.artifacts import read_json, write_json
+from cxrscribe.io.fingerprint import fingerprint
+from cxrscribe.workspace import paths
 
 
 def run() -> None:
-    of = cache(lambda name: fingerprint(workspace.DATA / name))
-    for generator, needs in read_json(workspace.WATCH / "generators.json").items():
+    of = cache(lambda name: fingerprint(paths.DATA / name))
+    for generator, needs in read_json(paths.WATCH / "generators.json").items():
         # A fine-tuned encoder reads the pixels, and takes only its settings from `features`.
         also = ["features/encoder.json"] if "images" in needs else []
         shared = [
@@ -23,4 +23,4 @@ def run() -> None:
             "references/val.csv",
         ]
         fingerprints = {name: of(name) for name in (*shared, *needs, *also)}
-        write_json(workspace.INPUTS / f"{generator}.json", fingerprints)
+        write_json(paths.INPUTS / f"{generator}.json", fingerprints)

@@ -1,13 +1,13 @@
 """Write the HTML report: one file that needs no server and no network."""
 
-from cxrscribe.artifacts import read_table, write_text
 from cxrscribe.inspector import document
 from cxrscribe.inspector.pages import corpus, galleries, results, similarity, studies, terms
 from cxrscribe.inspector.payload import MEGABYTE
 from cxrscribe.inspector.study import Studies
-from cxrscribe.progress import note, track
-from cxrscribe.stages import inspection, workspace
-from cxrscribe.stages.terms import load_extractor
+from cxrscribe.io.artifacts import read_table, write_text
+from cxrscribe.runtime.progress import note, track
+from cxrscribe.workspace import inspection, paths
+from cxrscribe.workspace.extractor import load_extractor
 
 
 def run() -> None:
@@ -16,7 +16,7 @@ def run() -> None:
     makers = {
         "results": lambda: results.page(scores),
         "corpus": lambda: corpus.page(data, sentences, scores),
-        "terms": lambda: terms.page(data, read_table(workspace.TERMS / "unlinked.parquet")),
+        "terms": lambda: terms.page(data, read_table(paths.TERMS / "unlinked.parquet")),
         "similarity": lambda: similarity.page(inspection.load_neighbourhood(), data.pixels),
         "galleries": lambda: galleries.page(sentences, outputs.evidence.get("teaser")),
         "studies": lambda: studies.page(data, outputs, Studies(data, outputs, load_extractor().extract)),

@@ -2,18 +2,18 @@
 
 import pandas as pd
 
-from cxrscribe.artifacts import read_table, write_table
-from cxrscribe.progress import note, track
-from cxrscribe.stages import workspace
+from cxrscribe.io.artifacts import read_table, write_table
+from cxrscribe.runtime.progress import note, track
 from cxrscribe.text.normalise import normalise
 from cxrscribe.text.portability import has_placeholder
 from cxrscribe.text.sentences import split_sentences
+from cxrscribe.workspace import paths
 
 _SENTENCE_COLUMNS = ["study_id", "split", "position", "raw", "text", "start", "end", "has_placeholder"]
 
 
 def run() -> None:
-    studies = read_table(workspace.INGEST / "studies.parquet", ["study_id", "split", "report"])
+    studies = read_table(paths.INGEST / "studies.parquet", ["study_id", "split", "report"])
     rows, texts, wordless = [], [], 0
     for study_id, split, report in track(studies.itertuples(index=False), "preprocess", len(studies)):
         kept: list[str] = []
@@ -28,8 +28,8 @@ def run() -> None:
                 wordless += 1
         texts.append(" ".join(kept))
     reports = studies.rename(columns={"report": "raw"}).assign(text=texts)
-    write_table(workspace.PREPROCESS / "reports.parquet", reports)
-    write_table(workspace.PREPROCESS / "sentences.parquet", pd.DataFrame(rows, columns=_SENTENCE_COLUMNS))
+    write_table(paths.PREPROCESS / "reports.parquet", reports)
+    write_table(paths.PREPROCESS / "sentences.parquet", pd.DataFrame(rows, columns=_SENTENCE_COLUMNS))
     note(
         f"preprocess: {len(rows):,} sentences in {len(reports):,} reports; "
         f"{wordless:,} more hold only placeholders and stay in the raw text alone."

@@ -3,15 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from cxrscribe.artifacts import create_array, read_table, write_array, write_table
 from cxrscribe.config.similarity import SimilarityParams
+from cxrscribe.io.artifacts import create_array, read_table, write_array, write_table
 from cxrscribe.knowledge import similarity
 from cxrscribe.knowledge.concept_table import from_table
 from cxrscribe.knowledge.conflicts import Standing
 from cxrscribe.knowledge.term import Assertion, is_seen_in, statement
 from cxrscribe.knowledge.term_similarity import Statement, term_matrix
-from cxrscribe.progress import note
-from cxrscribe.stages import workspace
+from cxrscribe.runtime.progress import note
+from cxrscribe.workspace import paths
 
 _BLOCK_ROWS = 2048
 
@@ -29,27 +29,27 @@ def _incidence(terms: pd.DataFrame, images: pd.DataFrame) -> pd.DataFrame:
 
 
 def _write_dense(count: int) -> None:
-    radiographs = similarity.RadiographSimilarity.load(workspace.SIMILARITY)
+    radiographs = similarity.RadiographSimilarity.load(paths.SIMILARITY)
     everything = np.arange(count)
-    with create_array(workspace.SIMILARITY / similarity.DENSE, (count, count), np.float16) as dense:
+    with create_array(paths.SIMILARITY / similarity.DENSE, (count, count), np.float16) as dense:
         for start in range(0, count, _BLOCK_ROWS):
             rows = everything[start : start + _BLOCK_ROWS]
             dense[rows] = radiographs.block(rows, everything)
 
 
 def run() -> None:
-    params = workspace.section("similarity", SimilarityParams)
-    terminology = from_table(read_table(workspace.TERMS / "concepts.parquet"))
-    images = read_table(workspace.IMAGES / "index.parquet", ["image_id", "study_id", "view"])
+    params = paths.section("similarity", SimilarityParams)
+    terminology = from_table(read_table(paths.TERMS / "concepts.parquet"))
+    images = read_table(paths.IMAGES / "index.parquet", ["image_id", "study_id", "view"])
     terms = read_table(
-        workspace.TERMS / "terms.parquet", ["study_id", "concept", "assertion", "views", "standing"]
+        paths.TERMS / "terms.parquet", ["study_id", "concept", "assertion", "views", "standing"]
     )
     terms = terms[terms["standing"] == Standing.KEPT]
     groups = terms.groupby(["concept", "assertion"])
     terms = terms.assign(statement=groups.ngroup(), views=[tuple(views) for views in terms["views"]])
     statements = [Statement(terminology[concept], Assertion(said)) for concept, said in groups.size().index]
 
-    folder = workspace.SIMILARITY
+    folder = paths.SIMILARITY
     table = pd.DataFrame(
         [(statement(s.concept.id, s.assertion), s.concept.cui, s.weight(params)) for s in statements],
         columns=["statement", "cui", "weight"],

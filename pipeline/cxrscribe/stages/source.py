@@ -1,64 +1,22 @@
 """Check the parameters, and notice changes in the user's own files, which are never DVC dependencies."""
 
-from collections.abc import Iterator
-from pathlib import Path
+from cxrscribe.io.artifacts import write_json
+from cxrscribe.workspace import paths
+from cxrscribe.workspace.params import read_params
+from cxrscribe.workspace.sources import describe_source, watched_files
 
-from cxrscribe.artifacts import write_json
-from cxrscribe.config.data import DEMO
-from cxrscribe.config.params import Params, read_params
-from cxrscribe.corpus.digest import digest, stamp
-from cxrscribe.errors import CxrscribeError
-from cxrscribe.stages import workspace
-
-_MAY_NAME_FILES = ("features", "embed", "terms", "text_features", "teachers", "evaluate", "compare")
 _SKIPPED_UNLESS_NEEDED = ("features", "text_features", "teachers")
 
 
 def run() -> None:
-    params = read_params(workspace.PARAMS)
-    write_json(workspace.SOURCE, describe_source(params))
+    params = read_params(paths.PARAMS)
+    write_json(paths.SOURCE, describe_source(params))
     for stage, files in watched_files(params).items():
         watch: dict[str, object] = {"files": files}
         if stage in _SKIPPED_UNLESS_NEEDED:
             watch["needed"] = params.needs(stage)
         if stage == "text_features":
             watch["frozen"] = not params.kclva.train.fine_tune
-        write_json(workspace.WATCH / f"{stage}.json", watch)
+        write_json(paths.WATCH / f"{stage}.json", watch)
     needs = {name: getattr(params, name).needs() for name in params.generators}
-    write_json(workspace.WATCH / "generators.json", needs)
-
-
-def describe_source(params: Params) -> dict[str, str | None]:
-    """Where the data lies, and a digest that changes with it."""
-    root = None if params.data.root == DEMO else _existing("data.root", params.data.root)
-    split_file = _existing("data.split", params.data.split_file) if params.data.split_file else None
-    return {
-        "root": str(root or DEMO),
-        "split_file": str(split_file) if split_file else None,
-        "digest": digest(path for path in (root, split_file) if path),
-    }
-
-
-def watched_files(params: Params) -> dict[str, dict[str, str]]:
-    """For each section that may name files: those files, and their stamps."""
-    values = params.model_dump(mode="json")
-    return {
-        stage: {str(file): stamp(str(file)) for file in _files(values[stage])} for stage in _MAY_NAME_FILES
-    }
-
-
-def _existing(key: str, value: str) -> Path:
-    path = workspace.user_path(value)
-    if not path.exists():
-        raise CxrscribeError(f"{key} is {value!r}, but {path} does not exist: correct it in params.yaml.")
-    return path
-
-
-def _files(value: object) -> Iterator[Path]:
-    """The files that the strings of a section name, themselves or by their folder."""
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _files(item)
-    elif isinstance(value, str) and value:
-        path = workspace.user_path(value)
-        yield from (file for file in sorted([path, *path.rglob("*")]) if file.is_file())
+    write_json(paths.WATCH / "generators.json", needs)

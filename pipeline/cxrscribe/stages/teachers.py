@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from cxrscribe.artifacts import create_array, read_array, read_json, read_table, write_json, write_table
 from cxrscribe.config.encoders import FeaturesParams, TeachersParams
 from cxrscribe.encoders.hub import fetch
 from cxrscribe.encoders.image import ImageEncoder, describe
 from cxrscribe.encoders.text import TextEncoder, tokenize
-from cxrscribe.progress import track
-from cxrscribe.stages import workspace
-from cxrscribe.stages.compute import device, needed
+from cxrscribe.io.artifacts import create_array, read_array, read_json, read_table, write_json, write_table
+from cxrscribe.runtime.progress import track
+from cxrscribe.workspace import paths
+from cxrscribe.workspace.compute import device, needed
 
 _CHUNK = 1024
 
@@ -18,32 +18,32 @@ _CHUNK = 1024
 def run() -> None:
     names = {}
     if needed("teachers"):
-        params = workspace.section("teachers", TeachersParams)
-        reports = read_table(workspace.PREPROCESS / "reports.parquet").query("split == 'train'")
+        params = paths.section("teachers", TeachersParams)
+        reports = read_table(paths.PREPROCESS / "reports.parquet").query("split == 'train'")
         names = {"image": _image_teacher(params, reports), "text": _text_teacher(params, reports)}
-    write_json(workspace.TEACHERS / "encoders.json", names)
+    write_json(paths.TEACHERS / "encoders.json", names)
 
 
 def _image_teacher(params: TeachersParams, reports: pd.DataFrame) -> dict[str, str | None]:
     """CLS vectors by row of the image index. Rows outside the training split stay zero."""
-    studies = read_table(workspace.IMAGES / "index.parquet", ["study_id"])["study_id"]
+    studies = read_table(paths.IMAGES / "index.parquet", ["study_id"])["study_id"]
     rows = np.flatnonzero(studies.isin(reports["study_id"]))
     if params.image is None:
-        spec = read_json(workspace.FEATURES / "encoder.json")
+        spec = read_json(paths.FEATURES / "encoder.json")
         name, revision, width = spec["name"], spec["revision"], spec["width"]
-        cached = read_array(workspace.FEATURES / "tokens.npy")
+        cached = read_array(paths.FEATURES / "tokens.npy")
         tokens = (cached[row] for row in rows)
     else:
-        name = workspace.model_name(params.image)
+        name = paths.model_name(params.image)
         teacher = describe(
             FeaturesParams(encoder=name, size=params.image_size, layers=[-1], grid=1), device()
         )
         revision, width = teacher.revision, teacher.width
         encoder = ImageEncoder.pretrained(teacher).to(device())
-        pixels = read_array(workspace.IMAGES / "pixels.npy")
+        pixels = read_array(paths.IMAGES / "pixels.npy")
         chunks = (pixels[rows[start : start + _CHUNK]] for start in range(0, len(rows), _CHUNK))
         tokens = (image for chunk in chunks for image in encoder.encode(chunk))
-    with create_array(workspace.TEACHERS / "image.npy", (len(studies), width), np.float16) as cache:
+    with create_array(paths.TEACHERS / "image.npy", (len(studies), width), np.float16) as cache:
         for row, image in zip(rows, track(tokens, "Image teacher", len(rows)), strict=True):
             cache[row] = image[-1, 0]
     return {"name": name, "revision": revision}
@@ -51,12 +51,12 @@ def _image_teacher(params: TeachersParams, reports: pd.DataFrame) -> dict[str, s
 
 def _text_teacher(params: TeachersParams, reports: pd.DataFrame) -> dict[str, str | None]:
     """Mean hidden states, one row for each distinct report."""
-    name = workspace.model_name(params.text)
+    name = paths.model_name(params.text)
     which, texts = pd.factorize(reports["text"])
     ids, _ = tokenize(name, list(texts), params.max_tokens)
     encoder = TextEncoder(name).to(device())
-    with create_array(workspace.TEACHERS / "text.npy", (len(ids), encoder.width), np.float16) as cache:
+    with create_array(paths.TEACHERS / "text.npy", (len(ids), encoder.width), np.float16) as cache:
         for row, states in encoder.encode(ids):
             cache[row] = states.mean(axis=0)
-    write_table(workspace.TEACHERS / "text.parquet", reports[["study_id"]].assign(row=which))
+    write_table(paths.TEACHERS / "text.parquet", reports[["study_id"]].assign(row=which))
     return {"name": name, "revision": fetch(name).revision}

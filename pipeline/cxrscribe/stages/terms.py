@@ -4,36 +4,23 @@ from collections import Counter
 from dataclasses import fields, replace
 from itertools import groupby
 from operator import itemgetter
-from typing import TYPE_CHECKING
 
-from cxrscribe.config.terms import TermsParams
+import pandas as pd
+
+from cxrscribe.io.artifacts import read_table, write_table
+from cxrscribe.knowledge.concept_table import to_table
 from cxrscribe.knowledge.conflicts import conflicting_statements, standings
 from cxrscribe.knowledge.extractor import Extractor
 from cxrscribe.knowledge.term import Term
-from cxrscribe.progress import note, track
-from cxrscribe.stages import workspace
-
-if TYPE_CHECKING:
-    import pandas as pd
+from cxrscribe.runtime.progress import note, track
+from cxrscribe.workspace import paths
+from cxrscribe.workspace.extractor import load_extractor
 
 _UNLINKED_KEPT = 500
 _FIELDS = [field.name for field in fields(Term)]
 
 
-def load_extractor() -> Extractor:
-    """The extractor that `params.yaml` describes."""
-    params = workspace.section("terms", TermsParams)
-    resolved = {
-        key: str(workspace.user_path(value))
-        for key in ("extension", "umls", "knowledge_base")
-        if (value := getattr(params, key))
-    }
-    if params.spacy_model:
-        resolved["spacy_model"] = workspace.model_name(params.spacy_model)
-    return Extractor(params.model_copy(update=resolved))
-
-
-def _extract(extractor: Extractor, sentences: "pd.DataFrame") -> tuple[dict[str, list], Counter[str]]:
+def _extract(extractor: Extractor, sentences: pd.DataFrame) -> tuple[dict[str, list], Counter[str]]:
     """The columns of `terms.parquet`, and the count of each unlinked phrase."""
     columns: dict[str, list] = {name: [] for name in ("study_id", "position", *_FIELDS, "standing")}
     unlinked: Counter[str] = Counter()
@@ -53,16 +40,8 @@ def _extract(extractor: Extractor, sentences: "pd.DataFrame") -> tuple[dict[str,
 
 
 def run() -> None:
-    # Not at the top: `cxrscribe terms` needs load_extractor, and should not wait for pandas.
-    import pandas as pd
-
-    from cxrscribe.artifacts import read_table, write_table
-    from cxrscribe.knowledge.concept_table import to_table
-
     extractor = load_extractor()
-    sentences = read_table(
-        workspace.PREPROCESS / "sentences.parquet", ["study_id", "position", "start", "text"]
-    )
+    sentences = read_table(paths.PREPROCESS / "sentences.parquet", ["study_id", "position", "start", "text"])
     columns, unlinked = _extract(extractor, sentences)
     terms = pd.DataFrame(columns)
     frequent = sorted(unlinked.items(), key=lambda item: (-item[1], item[0]))[:_UNLINKED_KEPT]
@@ -73,5 +52,5 @@ def run() -> None:
         "unlinked": pd.DataFrame(frequent, columns=["phrase", "count"]),
     }
     for name, table in tables.items():
-        write_table(workspace.TERMS / f"{name}.parquet", table)
+        write_table(paths.TERMS / f"{name}.parquet", table)
     note(f"terms: {len(terms):,} mentions, of which {terms['cui'].count():,} have a CUI.")

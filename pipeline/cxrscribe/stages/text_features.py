@@ -3,22 +3,22 @@
 import numpy as np
 import pandas as pd
 
-from cxrscribe.artifacts import create_array, read_json, read_table, write_json, write_table
 from cxrscribe.config.encoders import TextFeaturesParams
 from cxrscribe.encoders.hub import fetch
 from cxrscribe.encoders.text import TextEncoder, tokenize
-from cxrscribe.stages import workspace
-from cxrscribe.stages.compute import device, needed
+from cxrscribe.io.artifacts import create_array, read_json, read_table, write_json, write_table
+from cxrscribe.workspace import paths
+from cxrscribe.workspace.compute import device, needed
 
 
 def run() -> None:
-    folder = workspace.TEXT_FEATURES
+    folder = paths.TEXT_FEATURES
     if not needed("text_features"):
         write_json(folder / "encoder.json", {})
         return
-    params = workspace.section("text_features", TextFeaturesParams)
-    name = workspace.model_name(params.encoder)
-    reports = read_table(workspace.PREPROCESS / "reports.parquet").query("split == 'train'")
+    params = paths.section("text_features", TextFeaturesParams)
+    name = paths.model_name(params.encoder)
+    reports = read_table(paths.PREPROCESS / "reports.parquet").query("split == 'train'")
     which, texts = pd.factorize(reports["text"])
     ids, offsets = tokenize(name, list(texts), params.max_tokens)
     first = np.cumsum([0, *map(len, ids)])
@@ -31,7 +31,7 @@ def run() -> None:
     }
     write_table(folder / "tokens.parquet", pd.DataFrame(tokens))
     write_json(folder / "encoder.json", {"name": name, "revision": fetch(name).revision})
-    if read_json(workspace.WATCH / "text_features.json")["frozen"]:
+    if read_json(paths.WATCH / "text_features.json")["frozen"]:
         encoder = TextEncoder(name).to(device())
         with create_array(folder / "states.npy", (int(first[-1]), encoder.width), np.float16) as cache:
             for text, states in encoder.encode(ids):

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
 
-from cxrscribe.charset import tidy
 from cxrscribe.config.data import ReportSection
+from cxrscribe.io.charset import tidy
 
 
 @dataclass(frozen=True, slots=True)

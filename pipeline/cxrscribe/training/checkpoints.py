@@ -8,8 +8,8 @@ from typing import Any
 import torch
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 
-from cxrscribe.artifacts import atomic
 from cxrscribe.errors import CxrscribeError
+from cxrscribe.io.artifacts import atomic
 
 
 class Checkpoints(TorchCheckpointIO):

@@ -19,8 +19,8 @@ from cxrscribe.config.generator import Schedule
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.generators.common.base import Objective
 from cxrscribe.generators.common.batch import ImageSet
-from cxrscribe.parallel import ranks
-from cxrscribe.progress import note
+from cxrscribe.runtime import ranks
+from cxrscribe.runtime.progress import note
 from cxrscribe.training.checkpoints import Checkpoints
 from cxrscribe.training.module import History, TrainingModule, epoch_seed
 

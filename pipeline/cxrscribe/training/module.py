@@ -13,7 +13,7 @@ from cxrscribe.config.generator import Schedule
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.generators.common.base import Objective
 from cxrscribe.generators.common.batch import ImageBatch
-from cxrscribe.parallel import ranks
+from cxrscribe.runtime import ranks
 
 History = list[dict[str, float]]
 # Ranks must not drop out the same units. A CPU generator keeps only the low 32 bits of its seed.

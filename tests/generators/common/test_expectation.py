@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cxrscribe.evaluation.overlap import bleu, rouge_l
+from cxrscribe.evaluation.metrics.overlap import bleu, rouge_l
 from cxrscribe.generators.common.wording.expectation import Expectation, ReportBank
 from cxrscribe.generators.common.wording.search import Search, insertions, rearrangements
 

@@ -4,10 +4,10 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cxrscribe.config.kclva import KclvaGenerate, KclvaTrain
 from cxrscribe.generators.common.layers import BlockState
 from cxrscribe.generators.kclva.beam_search import beam_search
 from cxrscribe.generators.kclva.decoder import Decoder
+from cxrscribe.generators.kclva.params import KclvaGenerate, KclvaTrain
 from cxrscribe.generators.kclva.view_attention import OTHER, TERM, VIEW_TERM, ViewAttention, token_kinds
 from cxrscribe.generators.kclva.vocabulary import END, START, STOP, UNKNOWN, Vocabulary
 

@@ -3,8 +3,8 @@ import math
 import pytest
 import torch
 
-from cxrscribe.config.kclva import ContrastiveParams
 from cxrscribe.generators.kclva import losses
+from cxrscribe.generators.kclva.params import ContrastiveParams
 
 PARAMS = ContrastiveParams(temperature=0.5, threshold=0.5, reliability=0.8, diagonal=1.0, margin=0.2)
 COSINE = torch.tensor([[0.5, 0.25], [-0.5, 0.0]])

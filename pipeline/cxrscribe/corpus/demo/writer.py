@@ -13,7 +13,7 @@ from cxrscribe.corpus.demo.cases import Case, cases
 from cxrscribe.corpus.demo.frontal import draw_frontal
 from cxrscribe.corpus.demo.lateral import draw_lateral
 from cxrscribe.corpus.demo.reports import Report, write_report
-from cxrscribe.views import View
+from cxrscribe.imaging.views import View
 
 _COLUMNS = ("study_id", "patient_id", "image", "view", "findings", "impression", "mesh")
 

@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 
 from cxrscribe.config.base import Section
-from cxrscribe.config.baselines import BlindParams, BlindTrain
 from cxrscribe.errors import CxrscribeError
-from cxrscribe.evaluation.overlap import bleu, rouge_l
+from cxrscribe.evaluation.metrics.overlap import bleu, rouge_l
 from cxrscribe.gallery.sentences import distinct_sentences
+from cxrscribe.generators.blind.params import BlindParams, BlindTrain
 from cxrscribe.generators.common.base import Blueprint, Generator, Loop
 from cxrscribe.generators.common.batch import ImageBatch
 from cxrscribe.generators.common.materials import Materials

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cxrscribe.artifacts import read_array, read_table
 from cxrscribe.encoders.image import EncoderSpec
 from cxrscribe.generators.common.batch import ImageSet
+from cxrscribe.io.artifacts import read_array, read_table
 
 
 @dataclass(frozen=True)

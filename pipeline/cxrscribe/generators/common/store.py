@@ -6,11 +6,11 @@ from pathlib import Path
 
 import torch
 
-from cxrscribe.artifacts import read_json, read_table, read_tensors, write_json, write_table, write_tensors
 from cxrscribe.config.base import validate
 from cxrscribe.encoders.image import EncoderSpec
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.generators.common.base import Blueprint, Generator
+from cxrscribe.io.artifacts import read_json, read_table, read_tensors, write_json, write_table, write_tensors
 
 
 def generator_class(name: str) -> type[Generator]:

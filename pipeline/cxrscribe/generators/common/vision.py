@@ -42,7 +42,7 @@ class Vision(nn.Module):
     def prepare(self, images: ImageSet) -> None:
         """Before training: load the pretrained weights, and measure the tokens of evenly spread samples."""
         if self.encoder:
-            self.encoder = ImageEncoder.pretrained(self.encoder.spec, trainable=True)
+            self.encoder = ImageEncoder.pretrained(self.encoder.spec)
         count = min(len(images), _CALIBRATION_SAMPLES_ENCODED if self.encoder else _CALIBRATION_SAMPLES)
         batch = images.batch(np.linspace(0, len(images) - 1, count).astype(int).tolist())
         tokens = self._tokens(batch)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from cxrscribe.config.kclva import KclvaGenerate
+from cxrscribe.generators.kclva.params import KclvaGenerate
 from cxrscribe.generators.kclva.vocabulary import END, PAD, START, STOP, UNKNOWN
 
 Step = Callable[[Tensor, Tensor], Tensor]

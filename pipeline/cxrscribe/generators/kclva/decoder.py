@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from cxrscribe.config.kclva import KclvaTrain
 from cxrscribe.generators.common.batch import ImageBatch
 from cxrscribe.generators.common.layers import BlockState, DecoderBlock, EncoderBlock
+from cxrscribe.generators.kclva.params import KclvaTrain
 
 
 class Decoder(nn.Module):

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from cxrscribe.config.kclva import KclvaTrain
 from cxrscribe.encoders.image import EncoderSpec
 from cxrscribe.generators.common.batch import ImageBatch
 from cxrscribe.generators.common.layers import Attention, mlp
 from cxrscribe.generators.common.vision import TokenEmbedding, Vision
+from cxrscribe.generators.kclva.params import KclvaTrain
 from cxrscribe.generators.kclva.view_attention import ViewAttention, weighted_mean
 
 

@@ -5,7 +5,6 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from cxrscribe.config.kclva import KclvaGenerate, KclvaParams, KclvaTrain
 from cxrscribe.generators.common.base import Blueprint, Generator, Loop
 from cxrscribe.generators.common.batch import ImageBatch
 from cxrscribe.generators.common.materials import Materials
@@ -13,6 +12,7 @@ from cxrscribe.generators.common.report import Report, Sentence
 from cxrscribe.generators.kclva.beam_search import beam_search
 from cxrscribe.generators.kclva.decoder import Continuation, Decoder
 from cxrscribe.generators.kclva.encoders import ImageStudent
+from cxrscribe.generators.kclva.params import KclvaGenerate, KclvaParams, KclvaTrain
 from cxrscribe.generators.kclva.vocabulary import Vocabulary
 
 # Guidance reorders only the words that reach this share of the likeliest one's probability.

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from cxrscribe.config.kclva import ContrastiveParams
+from cxrscribe.generators.kclva.params import ContrastiveParams
 
 _LOGIT_SCALE = 4.0
 _TEMPERATURE_CONTRAST = 0.3

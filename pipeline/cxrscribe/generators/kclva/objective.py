@@ -15,7 +15,7 @@ from cxrscribe.generators.kclva.encoders import TextStudent
 from cxrscribe.generators.kclva.texts import Texts
 from cxrscribe.generators.kclva.vocabulary import PAD
 from cxrscribe.knowledge.similarity import RadiographSimilarity
-from cxrscribe.parallel import ranks
+from cxrscribe.runtime import ranks
 
 if TYPE_CHECKING:
     from cxrscribe.generators.kclva.generator import Model

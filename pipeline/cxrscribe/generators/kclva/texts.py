@@ -7,11 +7,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from cxrscribe.artifacts import read_json
 from cxrscribe.encoders.text import TextEncoder
 from cxrscribe.generators.common.batch import ImageBatch
 from cxrscribe.generators.common.materials import Materials
 from cxrscribe.generators.kclva.view_attention import token_kinds
+from cxrscribe.io.artifacts import read_json
 
 
 @dataclass(frozen=True)

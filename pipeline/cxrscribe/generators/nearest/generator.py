@@ -8,12 +8,12 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from cxrscribe.config.base import Section
-from cxrscribe.config.baselines import NearestParams
 from cxrscribe.generators.common.base import Blueprint, Generator, Loop
 from cxrscribe.generators.common.batch import ImageBatch
 from cxrscribe.generators.common.materials import Materials
 from cxrscribe.generators.common.report import Report, Sentence
 from cxrscribe.generators.common.vision import Vision
+from cxrscribe.generators.nearest.params import NearestParams
 from cxrscribe.text.prose import as_prose
 
 

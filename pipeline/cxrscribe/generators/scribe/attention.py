@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from cxrscribe.config.scribe import ScribeTrain
 from cxrscribe.generators.common.batch import ImageBatch
+from cxrscribe.generators.scribe.params import ScribeTrain
 
 _COMPONENTS = 192
 _PATCH_DROPOUT = 0.2

@@ -10,7 +10,6 @@ from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import CountVectorizer
 from torch import Tensor
 
-from cxrscribe.config.scribe import ScribeGenerate, ScribeTrain
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.generators.common.base import Blueprint, Loop
 from cxrscribe.generators.common.materials import Materials, Split
@@ -18,6 +17,7 @@ from cxrscribe.generators.scribe.calibration import best_threshold, fit_logistic
 from cxrscribe.generators.scribe.claims import Hierarchy, count_claims, finding_of, is_detail
 from cxrscribe.generators.scribe.evidence import statement_table
 from cxrscribe.generators.scribe.objective import HeadsObjective
+from cxrscribe.generators.scribe.params import ScribeGenerate, ScribeTrain
 from cxrscribe.generators.scribe.pool import build_pool
 from cxrscribe.generators.scribe.probe import describe, fit_probe
 from cxrscribe.text.protocols import r2gen_tokens

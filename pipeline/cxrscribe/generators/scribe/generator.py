@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cxrscribe.config.scribe import ScribeGenerate, ScribeParams, ScribeTrain
 from cxrscribe.generators.common.base import Blueprint, Generator, Loop
 from cxrscribe.generators.common.batch import ImageBatch
 from cxrscribe.generators.common.materials import Materials
@@ -18,6 +17,7 @@ from cxrscribe.generators.scribe.attention import AttentionHeads
 from cxrscribe.generators.scribe.claims import finding_of, is_detail
 from cxrscribe.generators.scribe.composer import Composer
 from cxrscribe.generators.scribe.evidence import Evidence
+from cxrscribe.generators.scribe.params import ScribeGenerate, ScribeParams, ScribeTrain
 from cxrscribe.generators.scribe.probe import describe
 
 

@@ -7,13 +7,13 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from cxrscribe.config.teaser import TeaserGenerate, TeaserParams, TeaserTrain
 from cxrscribe.generators.common.base import Blueprint, Generator, Loop
 from cxrscribe.generators.common.batch import ImageBatch
 from cxrscribe.generators.common.materials import Materials
 from cxrscribe.generators.common.report import Report, Sentence
 from cxrscribe.generators.teaser.matcher import Group
 from cxrscribe.generators.teaser.network import TeaserNetwork, Topics
+from cxrscribe.generators.teaser.params import TeaserGenerate, TeaserParams, TeaserTrain
 from cxrscribe.generators.teaser.retrieval import nearest_rows, select_queries
 
 

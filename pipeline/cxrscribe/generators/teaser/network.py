@@ -6,11 +6,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from cxrscribe.config.teaser import TeaserTrain
 from cxrscribe.encoders.image import EncoderSpec
 from cxrscribe.generators.common.batch import ImageBatch
 from cxrscribe.generators.common.layers import BlockState, DecoderBlock, mlp
 from cxrscribe.generators.common.vision import TokenEmbedding, Vision
+from cxrscribe.generators.teaser.params import TeaserTrain
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from cxrscribe.config.teaser import TeaserGenerate
-from cxrscribe.evaluation.overlap import bleu, rouge_l
+from cxrscribe.evaluation.metrics.overlap import bleu, rouge_l
 from cxrscribe.generators.common.base import Objective
 from cxrscribe.generators.common.batch import ImageBatch
 from cxrscribe.generators.common.materials import Materials
 from cxrscribe.generators.teaser.losses import selection_loss, similarity_loss, topic_contrastive_loss
 from cxrscribe.generators.teaser.matcher import match
-from cxrscribe.parallel import ranks
+from cxrscribe.generators.teaser.params import TeaserGenerate
+from cxrscribe.runtime import ranks
 from cxrscribe.text.protocols import r2gen_tokens
 
 if TYPE_CHECKING:

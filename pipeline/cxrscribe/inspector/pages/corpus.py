@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from cxrscribe.evaluation import presentation
-from cxrscribe.evaluation.background import Band
-from cxrscribe.evaluation.reading import ABNORMAL_KINDS
+from cxrscribe.evaluation.inputs.training import Band
+from cxrscribe.evaluation.labellers.own import ABNORMAL_KINDS
 from cxrscribe.evaluation.results import Json
+from cxrscribe.evaluation.tables import presentation
 from cxrscribe.inspector.gallery import Galleries
 from cxrscribe.inspector.pages.results import blocks
 from cxrscribe.inspector.payload import sample, sampling

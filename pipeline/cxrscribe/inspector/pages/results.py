@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from cxrscribe.evaluation import presentation
 from cxrscribe.evaluation.comparison import BLIND, TITLES
-from cxrscribe.evaluation.document import Block
 from cxrscribe.evaluation.results import Json
+from cxrscribe.evaluation.tables import presentation
+from cxrscribe.evaluation.tables.document import Block
 from cxrscribe.inspector.sources import Results
 
 

@@ -5,10 +5,10 @@ from collections.abc import Collection
 import pandas as pd
 
 from cxrscribe.evaluation.results import Json
+from cxrscribe.imaging.views import View
 from cxrscribe.inspector.payload import sample, sampling, within
 from cxrscribe.inspector.sources import Corpus
 from cxrscribe.knowledge.term import Assertion
-from cxrscribe.views import View
 
 _REPORTS, _MEGABYTES = 4000, 4
 _LISTED, _LIST_MEGABYTES = 3000, 0.3

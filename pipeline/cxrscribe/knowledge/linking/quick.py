@@ -8,7 +8,6 @@ from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 from typing import Any
 
-from cxrscribe.knowledge.imports import import_quickumls
 from cxrscribe.knowledge.linking.linker import Link, Relations, longest, windows
 from cxrscribe.knowledge.linking.sieve import Sieve
 from cxrscribe.knowledge.linking.spelling import (
@@ -33,8 +32,10 @@ Match = dict[str, Any]
 
 def write_index(folder: Path, entries: Iterable[Entry]) -> None:
     """What QuickUMLS's installer does, less its download of a spaCy model."""
+    from quickumls import install
+
     try:
-        import_quickumls().install.parse_and_encode_ngrams(
+        install.parse_and_encode_ngrams(
             entries, str(folder / STRINGS), str(folder / "cui-semtypes.db"), "unqlite"
         )
     except BaseException as error:
@@ -47,7 +48,8 @@ def write_index(folder: Path, entries: Iterable[Entry]) -> None:
 
 def open_index(folder: Path, semantic_types: Collection[str]) -> Any:
     """Stock QuickUMLS, with explicit types (its default drops body spaces) and a local stop-word list."""
-    core = import_quickumls().core
+    from quickumls import core
+
     nltk = core.nltk
     core.nltk = SimpleNamespace(corpus=SimpleNamespace(stopwords=SimpleNamespace(words=_stop_words)))
     try:

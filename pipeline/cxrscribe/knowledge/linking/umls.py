@@ -17,7 +17,7 @@ from cxrscribe.errors import CxrscribeError, first_line
 from cxrscribe.knowledge.linking.linker import Link, Relations
 from cxrscribe.knowledge.linking.quick import STRINGS, Entry, QuickLinker, write_index
 from cxrscribe.knowledge.linking.spelling import is_matchable, phrase_key
-from cxrscribe.progress import note
+from cxrscribe.runtime.progress import note
 
 _INDEX_FORMAT = 1
 _GRAPH = "graph.sqlite"

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from scipy import sparse
 
-from cxrscribe.evaluation.overlap import ORDERS, ROUGE_BETA, bleu_from_statistics
+from cxrscribe.evaluation.metrics.overlap import ORDERS, ROUGE_BETA, bleu_from_statistics
 
 _UNSEEN = 0
 

@@ -1,0 +1,67 @@
+"""What our own term extractor reads in a report."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cxrscribe.config.evaluate import OWN_LABELLER
+from cxrscribe.evaluation.inputs.by_id import Reports
+from cxrscribe.evaluation.labellers.base import Label
+from cxrscribe.knowledge.extractor import Extractor
+from cxrscribe.knowledge.labels import CHEXPERT_CLASSES, chexpert_labels, iu_findings
+from cxrscribe.knowledge.term import Assertion, Kind
+
+_LABELS = {
+    Assertion.PRESENT: Label.POSITIVE,
+    Assertion.ABSENT: Label.NEGATIVE,
+    Assertion.UNCERTAIN: Label.UNCERTAIN,
+}
+ABNORMAL_KINDS = (Kind.FINDING, Kind.DEVICE)
+_FREQUENCY_SAMPLE = 5000
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    labels: tuple[Label, ...]
+    findings: list[str]
+    """Those of IU_FINDINGS that are asserted or suspected."""
+    concepts: list[str]
+    """All findings and devices of the terminology that are asserted or suspected."""
+    contradictory: bool
+
+
+class Reader:
+    """The default labeller. Each distinct report is read once."""
+
+    name = OWN_LABELLER
+
+    def __init__(self, extractor: Extractor) -> None:
+        self._extractor = extractor
+        self._known: dict[str, Reading] = {}
+
+    def read(self, text: str) -> Reading:
+        if text not in self._known:
+            terms = self._extractor.extract(text)
+            classes = chexpert_labels(terms)
+            self._known[text] = Reading(
+                tuple(
+                    _LABELS[classes[name]] if name in classes else Label.BLANK for name in CHEXPERT_CLASSES
+                ),
+                sorted(iu_findings(terms)),
+                sorted(
+                    {t.concept for t in terms if t.kind in ABNORMAL_KINDS and t.assertion != Assertion.ABSENT}
+                ),
+                bool(self._extractor.contradictions(terms)),
+            )
+        return self._known[text]
+
+    def label(self, reports: Reports) -> np.ndarray:
+        return np.array([self.read(text).labels for text in reports.texts])
+
+    def finding_shares(self, reports: Sequence[str]) -> dict[str, float]:
+        """The share of reports that assert or suspect each concept, from at most 5,000 evenly spaced ones."""
+        sample = reports[:: -(-len(reports) // _FREQUENCY_SAMPLE)]
+        counts = Counter(concept for text in sample for concept in self.read(text).concepts)
+        return {concept: count / len(sample) for concept, count in counts.items()}

@@ -1,0 +1,134 @@
+"""The scores that follow from a table of studies. A score's name is its dotted path in the JSON."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from cxrscribe.config.evaluate import EvaluateParams
+from cxrscribe.evaluation.inputs.training import Band
+from cxrscribe.evaluation.metrics.meteor import meteor_from_statistics
+from cxrscribe.evaluation.metrics.overlap import bleu_from_statistics
+from cxrscribe.evaluation.statistics.bootstrap import Estimate, Measure, estimate
+from cxrscribe.knowledge.labels import CHEXPERT_CLASSES, IU_FINDINGS
+
+CHEXPERT_5 = ("Cardiomegaly", "Edema", "Consolidation", "Atelectasis", "Pleural Effusion")
+FAULTS = ("contradictory", "repetitive", "refers_to_prior", "empty")
+OVERLAP = ("bleu1", "bleu2", "bleu3", "bleu4", "meteor", "rouge_l", "cider")
+_CLINICAL = {
+    "chexpert14_f1": "clinical.chexpert14.uncertain_positive.micro.f1",
+    "chexpert5_f1": "clinical.chexpert5.uncertain_positive.micro.f1",
+    "findings_f1": "clinical.findings.micro.f1",
+}
+_SCORES = ("precision", "recall", "f1")
+
+
+def key_scores(estimates: Mapping[str, Estimate]) -> dict[str, Estimate]:
+    """The scores on which systems are compared, by their short names."""
+    paths = {name: name for name in (*OVERLAP, "meteor_nltk")} | _CLINICAL
+    return {name: estimates[path] for name, path in paths.items() if path in estimates}
+
+
+def estimate_scores(studies: pd.DataFrame, params: EvaluateParams) -> dict[str, Estimate]:
+    measures = [*overlap_measures(studies), *_clinical_measures(studies), *_tail_measures(studies)]
+    measures += [_mean(f"faults.{fault}", studies[fault]) for fault in FAULTS]
+    return estimate(measures, list(studies["patient_id"]), params.resamples, params.seed)
+
+
+def overlap_measures(studies: pd.DataFrame) -> list[Measure]:
+    def bleu(sums: np.ndarray, _: np.ndarray) -> dict[str, np.ndarray]:
+        return {f"bleu{order}": scores for order, scores in enumerate(bleu_from_statistics(sums).T, 1)}
+
+    measures = [Measure(np.stack(list(studies["bleu_statistics"])), bleu)]
+    if "meteor_statistics" in studies:
+        statistics = np.stack(list(studies["meteor_statistics"]))
+        measures.append(Measure(statistics, lambda sums, _: {"meteor": meteor_from_statistics(sums)}))
+    return measures + [
+        _mean(name, studies[name]) for name in ("rouge_l", "cider", "meteor_nltk") if name in studies
+    ]
+
+
+def _mean(name: str, values: pd.Series) -> Measure:
+    return Measure(values.to_numpy(float)[:, None], lambda sums, reports: {name: sums[:, 0] / reports})
+
+
+def _share(part: np.ndarray, whole: np.ndarray, undefined: float = 0.0) -> np.ndarray:
+    return np.divide(part, whole, out=np.full(part.shape, undefined), where=whole > 0)
+
+
+def _precision_recall_f1(counts: np.ndarray) -> np.ndarray:
+    """[..., 3] counts (right, predicted, true) to [..., 3] scores. 0/0 is 0, as in scikit-learn."""
+    right, predicted, true = np.moveaxis(counts, -1, 0)
+    return np.stack([_share(right, predicted), _share(right, true), _share(2 * right, predicted + true)], -1)
+
+
+def classification(
+    name: str, classes: Sequence[str], predicted: np.ndarray, true: np.ndarray, scored: np.ndarray
+) -> Measure:
+    """Precision, recall and F1 of boolean [reports, classes] labels, over the `scored` reports."""
+    counts = np.stack([predicted & true, predicted, true], axis=-1) * scored[:, None, None].astype(float)
+    rows = np.column_stack(
+        [scored, _precision_recall_f1(counts.sum(axis=1)), counts.reshape(len(counts), -1)]
+    )
+
+    def finish(sums: np.ndarray, _: np.ndarray) -> dict[str, np.ndarray]:
+        totals = sums[:, 4:].reshape(len(sums), len(classes), 3)
+        by_class = _precision_recall_f1(totals)
+        groups = {
+            "micro": _precision_recall_f1(totals.sum(axis=1)),
+            "macro": by_class.mean(axis=1),
+            "example": _share(sums[:, 1:4], sums[:, :1]),
+            **{f"classes.{label}": by_class[:, at] for at, label in enumerate(classes)},
+        }
+        return {
+            f"{name}.{group}.{score}": values[:, at]
+            for group, values in groups.items()
+            for at, score in enumerate(_SCORES)
+        } | {f"{name}.classes.{label}.support": totals[:, at, 2] for at, label in enumerate(classes)}
+
+    return Measure(rows, finish)
+
+
+def _indicators(rows: Iterable[Collection[str] | None], classes: Sequence[str]) -> np.ndarray:
+    return np.array(
+        [[name in row for name in classes] for row in (set(() if r is None else r) for r in rows)]
+    )
+
+
+def _clinical_measures(studies: pd.DataFrame) -> list[Measure]:
+    measures = []
+    everyone = np.ones(len(studies), bool)
+    for name, classes in (("chexpert14", CHEXPERT_CLASSES), ("chexpert5", CHEXPERT_5)):
+        positive, uncertain = (
+            np.stack(
+                [_indicators(studies[f"{side}_{label}"], classes) for side in ("predicted", "reference")]
+            )
+            for label in ("positive", "uncertain")
+        )
+        for policy, (predicted, true) in (("positive", positive | uncertain), ("negative", positive)):
+            measures.append(
+                classification(f"clinical.{name}.uncertain_{policy}", classes, predicted, true, everyone)
+            )
+    coded = studies["coded_findings"].notna().to_numpy()
+    if coded.any():
+        findings = list(IU_FINDINGS)
+        predicted, true = (
+            _indicators(studies[f"{side}_findings"], findings) for side in ("predicted", "coded")
+        )
+        measures.append(classification("clinical.findings", findings, predicted, true, coded))
+    return measures
+
+
+def _tail_measures(studies: pd.DataFrame) -> list[Measure]:
+    def recall(band: Band) -> Measure:
+        pairs = zip(studies["predicted_concepts"], studies[f"{band}_concepts"], strict=True)
+        rows = np.array([(len(set(written) & set(wanted)), len(wanted)) for written, wanted in pairs])
+        return Measure(
+            rows,
+            lambda sums, _: {
+                f"long_tail.{band}.recall": _share(sums[:, 0], sums[:, 1], undefined=np.nan),
+                f"long_tail.{band}.support": sums[:, 1],
+            },
+        )
+
+    return [recall(band) for band in Band]

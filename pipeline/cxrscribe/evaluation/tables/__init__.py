@@ -1,0 +1,1 @@
+"""A comparison as Markdown, LaTeX or terminal text."""

@@ -1,0 +1,176 @@
+"""A comparison as tables and sentences."""
+
+from collections.abc import Mapping, Sequence
+
+from cxrscribe.evaluation.comparison import TITLES, Comparison
+from cxrscribe.evaluation.inputs.training import Band
+from cxrscribe.evaluation.results import Json
+from cxrscribe.evaluation.statistics.bootstrap import Difference
+from cxrscribe.evaluation.statistics.measures import FAULTS, OVERLAP
+from cxrscribe.evaluation.tables.document import Block, Heading, Remarks, Table
+from cxrscribe.evaluation.tables.published import Quoted
+
+STAND_IN = (
+    "Here blind is the one reference report with the highest BLEU-4 when it is given for every study. "
+    "It is picked with hindsight, from the references being scored."
+)
+_FEW_PATIENTS = 30
+
+
+def _number(value: float | None) -> str:
+    return "n/a" if value is None else f"{value:.3f}"
+
+
+def _details(comparison: Comparison) -> list[tuple[str, Json]]:
+    return [(system, result.detail) for system, result in comparison.results.items()]
+
+
+def _brief(comparison: Comparison) -> list[str]:
+    return ["bleu4", "rouge_l", "cider", comparison.clinical]
+
+
+def _titles(names: Sequence[str]) -> list[str]:
+    return [TITLES[name] for name in names]
+
+
+def scores(comparison: Comparison, quoted: Quoted | None = None, remarks: Sequence[str] = ()) -> list[Block]:
+    """The main table: overlap never appears without the blind row and a clinical score."""
+    known = {*OVERLAP, *(name for result in comparison.results.values() for name in result.scores)}
+    names = [name for name in TITLES if name in known and name != "chexpert5_f1"]
+
+    def row(system: str, values: Mapping[str, float], verdict: str) -> list[str]:
+        return [system, *(_number(values.get(name)) for name in names), verdict]
+
+    rows = [
+        row(system, {name: score.value for name, score in result.scores.items()}, comparison.verdict(system))
+        for system, result in comparison.results.items()
+    ]
+    said = [remark for system in comparison.results for remark in comparison.remarks(system)] + list(remarks)
+    if quoted:
+        rows += [row(f"{system} (quoted)", values, "published") for system, values in quoted.rows.items()]
+        said += [quoted.remark] if quoted.remark else []
+    return [Table(["System", *_titles(names), "Verdict"], rows), Remarks(said + cautions(comparison))]
+
+
+def cautions(comparison: Comparison) -> list[str]:
+    shared = comparison.any_detail
+    reasons = {detail.get("meteor_unavailable") for _, detail in _details(comparison)} - {None}
+    said = [f"METEOR is unavailable: {reason}" for reason in sorted(map(str, reasons))]
+    if shared["empty_references"]:
+        said.append(f"{shared['empty_references']} of the references are empty, and are scored as they are.")
+    if shared["patients"] < _FEW_PATIENTS:
+        said.append(f"With under {_FEW_PATIENTS} patients, intervals and verdicts are not to be relied on.")
+    return said
+
+
+def method(comparison: Comparison) -> Remarks:
+    shared = comparison.any_detail
+    said = [
+        f"CheXpert F1 is micro-averaged with uncertain counted as positive; labeller: "
+        f"{shared['clinical']['chexpert14']['labeller']}. No Finding is one of the 14, so a normal report "
+        "scores well on mostly normal studies."
+    ]
+    if findings := shared["clinical"].get("findings"):
+        said.append(
+            f"Findings F1 is micro-averaged against the data set's own codes for {shared['coded_studies']} "
+            f"studies; labeller: {findings['labeller']}."
+        )
+    said.append(
+        f"The verdict rests on BLEU-4 and {TITLES[comparison.clinical]}. Better means that the paired 95% "
+        f"interval lies above zero, in {shared['resamples']:,} resamples of {shared['patients']:,} patients. "
+        "The clinical score must also fall when the images are shuffled."
+    )
+    return Remarks(said)
+
+
+def uncertainty(comparison: Comparison) -> list[Block]:
+    names = _brief(comparison)
+    intervals = [
+        [system, *("{:.3f} to {:.3f}".format(*detail["key_scores"][name]["interval"]) for name in names)]
+        for system, detail in _details(comparison)
+    ]
+    tests = []
+    for first, second in comparison.pairs():
+        gaps = comparison.differences(first, second)
+        tests.append([f"{first} - {second}", *(f"{gaps[n]} p={gaps[n].p:.2g}" for n in names)])
+    blocks: list[Block] = [Heading("95% intervals"), Table(["System", *_titles(names)], intervals)]
+    if tests:
+        blocks += [Heading("Paired differences"), Table(["Pair", *_titles(names)], tests)]
+        blocks.append(Remarks(["p is two-sided, and not adjusted for the number of tests."]))
+    return blocks
+
+
+def image_reliance(comparison: Comparison) -> list[Block]:
+    names = ["bleu4", comparison.clinical]
+    rows, not_rerun = [], []
+    for system, detail in _details(comparison):
+        reliance = detail["image_reliance"]
+        drops = [str(Difference(**reliance["drop"][name])) for name in names]
+        rows.append([system, str(reliance["distinct_reports"]), f"{reliance['commonest_share']:.1%}", *drops])
+        if reliance["shuffled_by"] == "reports" and not reliance["constant"]:
+            not_rerun.append(system)
+    said = ["The drop is the score lost when each study gets another's images, with its 95% interval."]
+    if not_rerun:
+        said.append(f"For {', '.join(not_rerun)}, the finished reports were shuffled among patients instead.")
+    header = ["System", "Distinct reports", "Commonest report", *(f"{t} drop" for t in _titles(names))]
+    return [Heading("Does it read the image?"), Table(header, rows), Remarks(said)]
+
+
+def clinical(comparison: Comparison) -> list[Block]:
+    header = ["System", "Micro P", "Micro R", "Micro F1", "Macro F1", "Example F1", "Micro F1, U-"]
+    blocks: list[Block] = []
+    for name, title in (("chexpert14", "CheXpert-14"), ("chexpert5", "CheXpert-5")):
+        rows = []
+        for system, detail in _details(comparison):
+            group, strict = (detail["clinical"][name][f"uncertain_{p}"] for p in ("positive", "negative"))
+            values = [*group["micro"].values(), group["macro"]["f1"], group["example"]["f1"]]
+            rows.append([system, *map(_number, [*values, strict["micro"]["f1"]])])
+        labeller = comparison.any_detail["clinical"][name]["labeller"]
+        blocks += [Heading(f"{title}, labelled by {labeller}"), Table(header, rows)]
+    return [*blocks, Remarks(["Uncertain counts as positive, except under U-, where it counts as negative."])]
+
+
+def long_tail(comparison: Comparison) -> list[Block]:
+    shared = comparison.any_detail["long_tail"]
+    header = ["System", *(f"Recall, {band} (n={shared[band]['support']})" for band in Band)]
+    source = "training reports" if shared["frequencies_from"] == "training" else "references"
+    said = [
+        f"Recall is of the findings and devices that the references assert; labeller: {shared['labeller']}. "
+        f"Common ones occur in at least 5% of the {source}, uncommon ones in 1 to 5%, rare ones in fewer."
+    ]
+    if rare := shared.get("rare_sentences"):
+        header += ["Reports with a rare sentence", "Rare sentences used"]
+        said.append(f"Rare sentences are the {rare['available']:,} {rare['definition']}.")
+    rows = []
+    for system, detail in _details(comparison):
+        rows.append([system, *(_number(detail["long_tail"][band]["recall"]) for band in Band)])
+        if used := detail["long_tail"].get("rare_sentences"):
+            rows[-1] += [f"{used['share_of_reports']:.1%}", str(used["used"])]
+    return [Heading("The long tail"), Table(header, rows), Remarks(said)]
+
+
+def faults(comparison: Comparison) -> list[Block]:
+    header = ["System", "Contradicts itself", "Repeats itself", "Cites an earlier study", "Empty"]
+    rows = [[system, *(f"{d['faults'][f]:.1%}" for f in FAULTS)] for system, d in _details(comparison)]
+    return [Heading("Reports with faults"), Table(header, rows)]
+
+
+def leaks(comparison: Comparison, remarks: Sequence[str]) -> list[Block]:
+    shared, names = comparison.any_detail, _brief(comparison)
+    if "training_overlap" not in shared:
+        return [Heading("Leak audit"), Remarks(remarks)]
+    verbatim = shared["training_overlap"]["verbatim"]
+    said = [*remarks, f"{verbatim:,} of the {shared['studies']:,} references occur verbatim in training."]
+    if verbatim in (0, shared["studies"]):
+        return [Heading("Leak audit"), Remarks(said)]
+    rows = [
+        [system, *(_number(detail["training_overlap"]["rest"].get(name)) for name in names)]
+        for system, detail in _details(comparison)
+    ]
+    said[-1] += f" The other {shared['studies'] - verbatim:,} score as follows."
+    return [Heading("Leak audit"), Remarks(said), Table(["System", *_titles(names)], rows)]
+
+
+def diagnostics(comparison: Comparison) -> list[Block]:
+    parts = (uncertainty, image_reliance, clinical, long_tail, faults)
+    return [block for part in parts for block in part(comparison)]

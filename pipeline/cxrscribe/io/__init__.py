@@ -1,0 +1,1 @@
+"""Files: versioned artifacts, users' tables and text, and digests."""

@@ -1,0 +1,131 @@
+"""The one reader of users' tables, and the CSV writer whose files it reads back unchanged."""
+
+import csv
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from cxrscribe.errors import CxrscribeError, some
+from cxrscribe.io.artifacts import atomic
+from cxrscribe.io.charset import tidy
+from cxrscribe.io.table_formats import Grid, read_grids
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".jsonl", ".ndjson", ".json", ".parquet")
+
+# Text that already looks guarded is guarded again, so that removing one apostrophe is always right.
+_FORMULA = re.compile(r"'*\s*[=+\-@]")
+_EXCEL_TEXT = re.compile(r'="([^"]*)"')
+
+
+class MissingColumnError(CxrscribeError):
+    """The file is a table, but not the kind that was asked for."""
+
+
+@dataclass(frozen=True)
+class _Header:
+    grid: Grid
+    row: int
+    cells: list[str]
+    positions: dict[str, int]
+
+
+def read_user_table(
+    path: Path,
+    columns: Mapping[str, Sequence[str]],
+    required: Collection[str],
+    overfull: dict[int, str] | None = None,
+) -> pd.DataFrame:
+    """Read CSV or TSV (gzipped or not), xlsx, JSON Lines or Parquet, as people save them.
+
+    `columns` maps each wanted name to its aliases, best first; case, spaces and punctuation do not count.
+    Every cell is stripped text, "" when empty. An optional column that the file lacks is absent. The index is
+    the row number that a spreadsheet shows (the line in JSON Lines). A row with more cells than the header
+    is refused, unless `overfull` is given: then it is kept and its fault is entered there by row number.
+    """
+    header = _find_header(path, read_grids(path), columns, required)
+    width = max(index for index, cell in enumerate(header.cells) if cell.strip()) + 1
+    numbers, kept = [], []
+    for number, cells in header.grid.rows():
+        if number <= header.row or cells == header.cells or not any(map(str.strip, cells)):
+            continue
+        # In a sheet, a cell beside the table is a remark. In text, it means that the row has shifted.
+        if header.grid.sheet is None and any(map(str.strip, cells[width:])):
+            fault = (
+                f"{len(cells)} cells under {width} columns: put quotes around a cell with a separator in it"
+            )
+            if overfull is None:
+                raise CxrscribeError(f"{path}, row {number}: {fault}.")
+            overfull[number] = fault
+        numbers.append(number)
+        kept.append([_clean(cells[at]) if at < len(cells) else "" for at in header.positions.values()])
+    return pd.DataFrame(kept, index=pd.Index(numbers, dtype=int), columns=list(header.positions), dtype=str)
+
+
+def write_csv(path: Path, frame: pd.DataFrame) -> None:
+    """Write UTF-8 atomically. Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+    with atomic(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(map(_guard, frame.columns))
+        cells = frame.astype(object).where(frame.notna(), "")
+        writer.writerows(map(_guard, row) for row in cells.itertuples(index=False, name=None))
+
+
+def _guard(cell: object) -> object:
+    if not isinstance(cell, str):
+        return cell
+    # The csv module would leave a lone carriage return unquoted, where it ends the row.
+    text = cell.replace("\r\n", "\n").replace("\r", "\n")
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def _clean(cell: str) -> str:
+    cell = tidy(cell)
+    if cell.startswith("'") and _FORMULA.match(cell):
+        return cell[1:].strip()
+    if cell.startswith("=") and (protected := _EXCEL_TEXT.fullmatch(cell)):
+        return protected[1]
+    return cell
+
+
+def _key(name: str) -> str:
+    return "".join(filter(str.isalnum, tidy(name[:100]).casefold()))
+
+
+def _match(cells: list[str], spellings: Mapping[str, list[str]]) -> dict[str, int]:
+    keys = [_key(cell) for cell in cells]
+    positions: dict[str, int] = {}
+    for name, aliases in spellings.items():
+        free = (keys.index(alias) for alias in aliases if alias in keys)
+        if (position := next((at for at in free if at not in positions.values()), None)) is not None:
+            positions[name] = position
+    return positions
+
+
+def _find_header(
+    path: Path, grids: list[Grid], columns: Mapping[str, Sequence[str]], required: Collection[str]
+) -> _Header:
+    """The first row, under any separator or on any sheet, that names the most wanted columns."""
+    spellings = {name: [_key(alias) for alias in (name, *aliases)] for name, aliases in columns.items()}
+    rows = [_Header(grid, at, cells, _match(cells, spellings)) for grid in grids for at, cells in grid.head]
+    complete = [row for row in rows if row.positions and set(required) <= set(row.positions)]
+    if not complete:
+        nearest = max(rows, key=lambda row: (len(row.positions), -row.row, len(row.cells)), default=None)
+        found = nearest.positions if nearest else {}
+        missing = [name for name in required or list(columns)[:1] if name not in found]
+        seen = some((repr(cell[:30]) for cell in nearest.cells), 8) if nearest else ""
+        raise MissingColumnError(
+            f"{path} has no column {' or '.join(missing)} (its header reads {seen or 'nothing'}): "
+            "name the columns in the first row."
+        )
+    best = max(complete, key=lambda row: (len(row.positions), -row.row))
+    sheets = {row.grid.sheet for row in complete if row.positions.keys() == best.positions.keys()}
+    if len(sheets) > 1:
+        raise CxrscribeError(f"{path} has such a table on sheets {some(sorted(map(str, sheets)))}: keep one.")
+    keys = [_key(cell) for cell in best.cells]
+    for position in best.positions.values():
+        if keys.count(keys[position]) > 1:
+            raise CxrscribeError(f"{path} has two columns named {best.cells[position]!r}: rename one.")
+    return best

@@ -1,1 +1,0 @@
-"""One stage on several processes, which are called its ranks."""

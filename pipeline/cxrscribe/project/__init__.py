@@ -1,1 +1,0 @@
-"""Create a workspace and write its `params.yaml`."""

@@ -1,0 +1,31 @@
+"""Download every model that the parameters name, for machines without a network."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from cxrscribe.config.evaluate import CHEXBERT, OWN_LABELLER
+from cxrscribe.encoders.hub import fetch
+from cxrscribe.errors import CxrscribeError
+from cxrscribe.workspace.params import Params
+
+
+def prefetch(params: Params) -> Iterator[tuple[str, Path]]:
+    """Yield each model's name and where it lies. Those of unlisted generators are fetched too."""
+    others = params.embed.encoder, params.text_features.encoder, params.teachers.text, params.teachers.image
+    models = [
+        (params.features.encoder, params.features.revision),
+        *((name, "main") for name in others if name),
+    ]
+    for name, revision in dict.fromkeys(models):
+        local = Path(name).expanduser()
+        yield name, local if local.is_dir() else fetch(name, revision).folder
+    if (labeller := params.evaluate.labeller) != OWN_LABELLER:
+        from cxrscribe.evaluation.labellers.chexbert import locate
+
+        for path in locate(None if labeller == CHEXBERT else Path(labeller).expanduser()):
+            yield "CheXbert", path
+    if params.terms.linker == "scispacy" and params.terms.knowledge_base is None:
+        raise CxrscribeError(
+            "scispaCy asks its server about the public knowledge base at every start: to work offline, "
+            "set terms.knowledge_base to a copy of its JSON Lines file."
+        )

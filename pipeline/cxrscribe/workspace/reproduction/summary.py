@@ -1,0 +1,68 @@
+"""A table's scores over its seeds, with intervals and paired differences."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from cxrscribe.config.evaluate import EvaluateParams
+from cxrscribe.evaluation.comparison import TITLES
+from cxrscribe.evaluation.statistics.bootstrap import Difference, Estimate
+from cxrscribe.evaluation.statistics.measures import estimate_scores, key_scores
+from cxrscribe.evaluation.tables.document import Block, Remarks, Table
+from cxrscribe.workspace.reproduction.designs import Design
+from cxrscribe.workspace.reproduction.queue import Scored
+
+_SHOWN = ("bleu1", "bleu2", "bleu3", "bleu4", "meteor", "rouge_l", "cider", "chexpert14_f1", "findings_f1")
+
+
+def summarise(design: Design, runs: Mapping[str, Sequence[Scored]], params: EvaluateParams) -> list[Block]:
+    """`runs` holds each row's seeds, all scored on the same studies."""
+    seeds = {
+        row.label: [key_scores(estimate_scores(run.studies, params)) for run in runs[row.label]]
+        for row in design.rows
+    }
+    shown = [name for name in _SHOWN if all(name in run for own in seeds.values() for run in own)]
+    clinical = shown[-1]
+    tested = ["bleu4", "rouge_l", clinical]
+
+    scores = [
+        [
+            label,
+            *(_spread([run[name].value for run in own]) for name in shown),
+            _spread([run.detail["image_reliance"]["shuffled"][clinical] for run in runs[label]]),
+        ]
+        for label, own in seeds.items()
+    ]
+    means = {label: {n: _mean([run[n] for run in own]) for n in tested} for label, own in seeds.items()}
+    intervals = [[label, *(_interval(own[name]) for name in tested)] for label, own in means.items()]
+    intervals += [
+        [f"{a} vs {b}", *(str(Difference.between(means[a][name], means[b][name])) for name in tested)]
+        for a, b in design.contrasts
+    ]
+    count, detail = max(map(len, runs.values())), runs[design.rows[0].label][0].detail
+    over = f"mean ± standard deviation over {count} seeds" if count > 1 else "one seed"
+    return [
+        Table(["System", *(TITLES[name] for name in shown), "F1, shuffled"], scores),
+        Table(["95% intervals", *(TITLES[name] for name in tested)], intervals),
+        Remarks(
+            [
+                f"{detail['studies']:,} samples, protocol {detail['protocol']}, {over}.",
+                f"The last column is {TITLES[clinical]} when each study gets another's images.",
+                "Intervals resample patients, in pairs for a difference. They leave out the seeds' spread.",
+            ]
+        ),
+    ]
+
+
+def _spread(values: Sequence[float]) -> str:
+    return f"{np.mean(values):.3f}" + (f" ± {np.std(values, ddof=1):.3f}" if len(values) > 1 else "")
+
+
+def _mean(seeds: Sequence[Estimate]) -> Estimate:
+    """All seeds share their resamples, so the mean of each resample is a resample of the mean."""
+    return Estimate(float(np.mean([s.value for s in seeds])), np.mean([s.resampled for s in seeds], axis=0))
+
+
+def _interval(score: Estimate) -> str:
+    low, high = score.interval or (np.nan, np.nan)
+    return f"{score.value:.3f} [{low:.3f}, {high:.3f}]"

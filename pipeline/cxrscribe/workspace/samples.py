@@ -1,0 +1,30 @@
+"""A split's samples and their images, for the stages that train and run generators."""
+
+import numpy as np
+import pandas as pd
+
+from cxrscribe.generators.common.batch import ImageSet
+from cxrscribe.imaging.views import View
+from cxrscribe.io.artifacts import read_array, read_table
+from cxrscribe.workspace import paths
+
+
+def read_samples(split: str) -> pd.DataFrame:
+    samples = read_table(paths.COHORT / "samples.parquet")
+    return samples[samples["split"] == split].reset_index(drop=True)
+
+
+def read_views() -> np.ndarray:
+    return read_table(paths.IMAGES / "index.parquet", ["view"])["view"].to_numpy(str)
+
+
+def image_set(samples: pd.DataFrame, needs: list[str]) -> ImageSet:
+    """Pixels or cached tokens, whichever the generator needs. One that needs neither gets empty images."""
+    lateral = read_views() == View.LATERAL
+    if "images" in needs:
+        array = read_array(paths.IMAGES / "pixels.npy")
+    elif "features" in needs:
+        array = read_array(paths.FEATURES / "tokens.npy")
+    else:
+        array = np.empty((len(lateral), 0))
+    return ImageSet(array, lateral, [rows.tolist() for rows in samples["images"]])

@@ -1,0 +1,67 @@
+"""What `evaluate` and `compare` share: the references and the scorer, as the workspace holds them."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from cxrscribe.config.evaluate import EvaluateParams
+from cxrscribe.evaluation.inputs.by_id import Reports
+from cxrscribe.evaluation.inputs.files import Role, read_report_file
+from cxrscribe.evaluation.inputs.training import RareSentences, Training
+from cxrscribe.evaluation.labellers.base import Labeller
+from cxrscribe.evaluation.labellers.outside import LabelTables
+from cxrscribe.evaluation.labellers.own import ABNORMAL_KINDS, Reader
+from cxrscribe.evaluation.scorer import Scorer, choose_labeller
+from cxrscribe.io.artifacts import read_json, read_table
+from cxrscribe.knowledge.term import Assertion
+from cxrscribe.workspace import paths
+from cxrscribe.workspace.extractor import load_extractor
+
+SCORED_SPLITS = ("test", "val")
+
+
+def read_reports(path: Path, role: Role) -> Reports:
+    return read_report_file(path, role).choose(None)
+
+
+def load_references(split: str) -> Reports:
+    """One split's references with their patients and codes."""
+    references = read_reports(paths.REFERENCES / f"{split}.csv", Role.REFERENCE)
+    samples = read_table(paths.COHORT / "samples.parquet", ["sample_id", "study_id", "patient_id"])
+    codes = read_table(paths.INGEST / "studies.parquet", ["study_id", "mesh"])
+    known = samples.merge(codes, on="study_id").set_index("sample_id").loc[references.ids]
+    rows = [
+        replace(row, patient=patient, mesh=None if mesh is None else tuple(mesh))
+        for row, patient, mesh in zip(references.rows, known["patient_id"], known["mesh"], strict=True)
+    ]
+    return Reports(references.origin, rows)
+
+
+def load_scorer(params: EvaluateParams) -> Scorer:
+    reader = Reader(load_extractor())
+    labeller: Labeller
+    if params.labels:
+        labeller = LabelTables([paths.user_path(name) for name in params.labels])
+    else:
+        labeller = choose_labeller(params.labeller, paths.user_path(params.labeller), reader)
+    reports = read_reports(paths.REFERENCES / "train.csv", Role.REFERENCE).texts
+    mimic = read_json(paths.INGEST / "corpus.json")["name"] == "mimic-cxr"
+    return Scorer(params, reader, labeller, Training(reports, _finding_shares(), _rare(reports), mimic))
+
+
+def _finding_shares() -> dict[str, float]:
+    samples = read_table(paths.COHORT / "samples.parquet", ["study_id", "split"])
+    studies = samples.loc[samples["split"] == "train", "study_id"].unique()
+    terms = read_table(paths.TERMS / "terms.parquet", ["study_id", "concept", "kind", "assertion"])
+    asserted = terms[
+        (terms["assertion"] != Assertion.ABSENT)
+        & terms["study_id"].isin(studies)
+        & terms["kind"].isin(ABNORMAL_KINDS)
+    ]
+    return (asserted.groupby("concept")["study_id"].nunique() / len(studies)).to_dict()
+
+
+def _rare(training_reports: list[str]) -> RareSentences:
+    gallery = paths.PARTITION / "rare.parquet"
+    if not gallery.exists():
+        return RareSentences.by_count(training_reports)
+    return RareSentences("in the rare gallery", frozenset(read_table(gallery, ["text"])["text"]))
