@@ -1,31 +1,25 @@
 # The pipeline. A stage, its module in stages/ and its section of params.yaml share a name.
+# `cxrscribe upgrade` replaces this file: keep stages of your own in another folder's dvc.yaml.
 vars:
-  - code: pipeline/cxrscribe
+  - run: python -P -m cxrscribe.stages
 
 stages:
-  # Checks params.yaml and looks for changes in your files. They are never dependencies themselves:
-  # a relative path would break queued runs, and an experiment would commit patient data.
+  # Checks params.yaml, and digests the code of each stage and your files. Those are never dependencies
+  # themselves: a relative path would break queued runs, and an experiment would commit patient data.
   source:
-    cmd: python pipeline/run.py source
+    cmd: ${run} source
     outs:
       - data/source.json
       - data/watch
+      - data/code
     always_changed: true
 
   # Corpus
   ingest:
-    cmd: python pipeline/run.py ingest
+    cmd: ${run} ingest
     deps:
       - data/source.json
-      - ${code}/stages/ingest.py
-      - ${code}/artifacts.py
-      - ${code}/charset.py
-      - ${code}/corpus
-      - ${code}/imaging/formats.py
-      - ${code}/table_formats.py
-      - ${code}/tables.py
-      - ${code}/text/sections.py
-      - ${code}/views.py
+      - data/code/ingest.json
     params:
       - data.section
       - data.split
@@ -35,38 +29,23 @@ stages:
       - data/ingest
 
   images:
-    cmd: python pipeline/run.py images
+    cmd: ${run} images
     deps:
       - data/ingest/images.parquet
-      - ${code}/stages/images.py
-      - ${code}/artifacts.py
-      - ${code}/imaging
-      - ${code}/views.py
+      - data/code/images.json
     params:
       - images
     outs:
       - data/images
 
   cohort:
-    cmd: python pipeline/run.py cohort
+    cmd: ${run} cohort
     deps:
       - data/ingest/studies.parquet
       - data/ingest/excluded.parquet
       - data/images/index.parquet
       - data/images/excluded.parquet
-      - ${code}/stages/cohort.py
-      - ${code}/artifacts.py
-      - ${code}/charset.py
-      - ${code}/corpus/cohort.py
-      - ${code}/corpus/columns.py
-      - ${code}/corpus/files.py
-      - ${code}/corpus/model.py
-      - ${code}/corpus/selection.py
-      - ${code}/imaging/formats.py
-      - ${code}/table_formats.py
-      - ${code}/tables.py
-      - ${code}/text/sections.py
-      - ${code}/views.py
+      - data/code/cohort.json
     params:
       - data.unit
       - data.allow_leaks
@@ -76,80 +55,51 @@ stages:
 
   # Text
   preprocess:
-    cmd: python pipeline/run.py preprocess
+    cmd: ${run} preprocess
     deps:
       - data/ingest/studies.parquet
-      - ${code}/stages/preprocess.py
-      - ${code}/artifacts.py
-      - ${code}/text/abbreviations.py
-      - ${code}/text/normalise.py
-      - ${code}/text/portability.py
-      - ${code}/text/sentences.py
+      - data/code/preprocess.json
     outs:
       - data/preprocess
 
   embed:
-    cmd: python pipeline/run.py embed
+    cmd: ${run} embed
     deps:
       - data/preprocess/sentences.parquet
       - data/watch/embed.json
-      - ${code}/stages/embed.py
-      - ${code}/artifacts.py
-      - ${code}/encoders/hub.py
-      - ${code}/gallery/embedding.py
-      - ${code}/gallery/sentences.py
-      - ${code}/hardware.py
-      - ${code}/text/prose.py
+      - data/code/embed.json
     params:
       - embed
     outs:
       - data/embed
 
   partition:
-    cmd: python pipeline/run.py partition
+    cmd: ${run} partition
     deps:
       - data/embed
-      - ${code}/stages/partition.py
-      - ${code}/artifacts.py
-      - ${code}/gallery/partition.py
+      - data/code/partition.json
     params:
       - partition
     outs:
       - data/partition
 
   terms:
-    cmd: python pipeline/run.py terms
+    cmd: ${run} terms
     deps:
       - data/preprocess/sentences.parquet
       - data/watch/terms.json
-      - ${code}/stages/terms.py
-      - ${code}/artifacts.py
-      - ${code}/charset.py
-      - ${code}/knowledge
-      - ${code}/table_formats.py
-      - ${code}/tables.py
-      - ${code}/text
-      - ${code}/views.py
+      - data/code/terms.json
     params:
       - terms
     outs:
       - data/terms
 
   similarity:
-    cmd: python pipeline/run.py similarity
+    cmd: ${run} similarity
     deps:
       - data/terms
       - data/images/index.parquet
-      - ${code}/stages/similarity.py
-      - ${code}/artifacts.py
-      - ${code}/knowledge/concept_table.py
-      - ${code}/knowledge/conflicts.py
-      - ${code}/knowledge/similarity.py
-      - ${code}/knowledge/term.py
-      - ${code}/knowledge/term_similarity.py
-      - ${code}/knowledge/terminology.py
-      - ${code}/knowledge/terminology_data
-      - ${code}/views.py
+      - data/code/similarity.json
     params:
       - similarity
     outs:
@@ -157,46 +107,35 @@ stages:
 
   # Frozen encoders. Each caches nothing when no listed generator reads it.
   features:
-    cmd: python pipeline/run.py features
+    cmd: ${run} features
     deps:
       - data/images/pixels.npy
       - data/watch/features.json
-      - ${code}/stages/features.py
-      - ${code}/artifacts.py
-      - ${code}/encoders
-      - ${code}/hardware.py
-      - ${code}/parallel/ranks.py
+      - data/code/features.json
     params:
       - features
     outs:
       - data/features
 
   text_features:
-    cmd: python pipeline/run.py text_features
+    cmd: ${run} text_features
     deps:
       - data/preprocess/reports.parquet
       - data/watch/text_features.json
-      - ${code}/stages/text_features.py
-      - ${code}/artifacts.py
-      - ${code}/encoders/hub.py
-      - ${code}/encoders/text.py
-      - ${code}/hardware.py
+      - data/code/text_features.json
     params:
       - text_features
     outs:
       - data/text_features
 
   teachers:
-    cmd: python pipeline/run.py teachers
+    cmd: ${run} teachers
     deps:
       - data/preprocess/reports.parquet
       - data/images
       - data/features
       - data/watch/teachers.json
-      - ${code}/stages/teachers.py
-      - ${code}/artifacts.py
-      - ${code}/encoders
-      - ${code}/hardware.py
+      - data/code/teachers.json
     params:
       - teachers
     outs:
@@ -204,7 +143,7 @@ stages:
 
   # Generators. `inputs` gives each one a fingerprint of just the artifacts that it reads.
   inputs:
-    cmd: python pipeline/run.py inputs
+    cmd: ${run} inputs
     deps:
       - data/cohort
       - data/references
@@ -217,38 +156,17 @@ stages:
       - data/text_features
       - data/teachers
       - data/watch/generators.json
-      - ${code}/stages/inputs.py
-      - ${code}/artifacts.py
+      - data/code/inputs.json
     outs:
       - data/inputs
 
   train:
     foreach: ${generators}
     do:
-      cmd: python pipeline/run.py train ${item}
+      cmd: ${run} train ${item}
       deps:
         - data/inputs/${item}.json
-        - ${code}/stages/train.py
-        - ${code}/generators/${item}
-        - ${code}/artifacts.py
-        - ${code}/charset.py
-        - ${code}/encoders
-        - ${code}/evaluation/overlap.py
-        - ${code}/gallery/sentences.py
-        - ${code}/generators/common
-        - ${code}/hardware.py
-        - ${code}/knowledge/modifiers.py
-        - ${code}/knowledge/similarity.py
-        - ${code}/knowledge/term.py
-        - ${code}/knowledge/words.py
-        - ${code}/parallel/ranks.py
-        - ${code}/stages/live_log.py
-        - ${code}/stages/samples.py
-        - ${code}/table_formats.py
-        - ${code}/tables.py
-        - ${code}/text
-        - ${code}/training
-        - ${code}/views.py
+        - data/code/train@${item}.json
       params:
         - ${item}.train
       outs:
@@ -258,30 +176,11 @@ stages:
   generate:
     foreach: ${generators}
     do:
-      cmd: python pipeline/run.py generate ${item}
+      cmd: ${run} generate ${item}
       deps:
         - data/trained/${item}
         - data/inputs/${item}.json
-        - ${code}/stages/generate.py
-        - ${code}/generators/${item}
-        - ${code}/artifacts.py
-        - ${code}/charset.py
-        - ${code}/encoders
-        - ${code}/evaluation/controls.py
-        - ${code}/evaluation/overlap.py
-        - ${code}/gallery/sentences.py
-        - ${code}/generators/common
-        - ${code}/hardware.py
-        - ${code}/knowledge/modifiers.py
-        - ${code}/knowledge/similarity.py
-        - ${code}/knowledge/term.py
-        - ${code}/knowledge/words.py
-        - ${code}/parallel/ranks.py
-        - ${code}/stages/samples.py
-        - ${code}/table_formats.py
-        - ${code}/tables.py
-        - ${code}/text
-        - ${code}/views.py
+        - data/code/generate@${item}.json
       params:
         - ${item}.generate
       outs:
@@ -295,7 +194,7 @@ stages:
   evaluate:
     foreach: ${generators}
     do:
-      cmd: python pipeline/run.py evaluate ${item}
+      cmd: ${run} evaluate ${item}
       deps:
         - data/predictions/${item}.csv
         - data/predictions/${item}.val.csv
@@ -309,21 +208,7 @@ stages:
         - data/partition
         - data/watch/evaluate.json
         - data/watch/terms.json
-        - ${code}/stages/evaluate.py
-        - ${code}/artifacts.py
-        - ${code}/charset.py
-        - ${code}/corpus/columns.py
-        - ${code}/corpus/files.py
-        - ${code}/corpus/model.py
-        - ${code}/evaluation
-        - ${code}/imaging/formats.py
-        - ${code}/knowledge
-        - ${code}/stages/scoring.py
-        - ${code}/stages/terms.py
-        - ${code}/table_formats.py
-        - ${code}/tables.py
-        - ${code}/text
-        - ${code}/views.py
+        - data/code/evaluate@${item}.json
       params:
         - evaluate
         - terms
@@ -339,15 +224,13 @@ stages:
   bundle:
     foreach: ${generators}
     do:
-      cmd: python pipeline/run.py bundle ${item}
+      cmd: ${run} bundle ${item}
       deps:
         - data/trained/${item}
         - metrics/${item}.json
         - metrics/${item}.val.json
         - data/ingest/corpus.json
-        - ${code}/stages/bundle.py
-        - ${code}/artifacts.py
-        - ${code}/prediction/card.py
+        - data/code/bundle@${item}.json
       params:
         - ${item}.generate
         - images.size
@@ -356,7 +239,7 @@ stages:
         - models/${item}
 
   compare:
-    cmd: python pipeline/run.py compare
+    cmd: ${run} compare
     deps:
       - metrics/studies
       - data/references
@@ -369,21 +252,7 @@ stages:
       - data/watch/compare.json
       - data/watch/evaluate.json
       - data/watch/terms.json
-      - ${code}/stages/compare.py
-      - ${code}/artifacts.py
-      - ${code}/charset.py
-      - ${code}/corpus/columns.py
-      - ${code}/corpus/files.py
-      - ${code}/corpus/model.py
-      - ${code}/evaluation
-      - ${code}/imaging/formats.py
-      - ${code}/knowledge
-      - ${code}/stages/scoring.py
-      - ${code}/stages/terms.py
-      - ${code}/table_formats.py
-      - ${code}/tables.py
-      - ${code}/text
-      - ${code}/views.py
+      - data/code/compare.json
     params:
       - generators
       - compare
@@ -398,7 +267,7 @@ stages:
       - metrics/plots: {cache: false}
 
   inspect:
-    cmd: python pipeline/run.py inspect
+    cmd: ${run} inspect
     deps:
       - data/compare
       - metrics/studies
@@ -414,24 +283,7 @@ stages:
       - data/similarity
       - data/embed
       - data/partition
-      - ${code}/stages/inspect.py
-      - ${code}/artifacts.py
-      - ${code}/charset.py
-      - ${code}/corpus/columns.py
-      - ${code}/corpus/files.py
-      - ${code}/corpus/model.py
-      - ${code}/evaluation
-      - ${code}/imaging/formats.py
-      - ${code}/inspector
-      - ${code}/knowledge
-      - ${code}/stages/compare.py
-      - ${code}/stages/inspection.py
-      - ${code}/stages/scoring.py
-      - ${code}/stages/terms.py
-      - ${code}/table_formats.py
-      - ${code}/tables.py
-      - ${code}/text
-      - ${code}/views.py
+      - data/code/inspect.json
     params:
       - generators
       - partition

@@ -42,7 +42,8 @@ images:
 
 # The image encoder that all generators share.
 features:
-  # A ViT or DINOv2 model: a Hugging Face name or a local folder.
+  # A ViT or DINOv2 model, as a Hugging Face name or a local folder. Or a plug-in, as
+  # `module:Class`.
   encoder: "facebook/dinov2-small"
   revision: "main"
   # Side of the encoder's input, in pixels.
@@ -173,11 +174,19 @@ teaser:
     match_probability: 0.5
     # A query above this cosine to a matched one counts as selected too. 1 switches that off.
     also_selected: 0.9
+    # How validation reports are written to choose the epoch and τc. Training never reads
+    # `generate`.
+    validation:
+      # The likeliest queries that speak whatever the thresholds. 0 gives Eq. 8 as printed.
+      at_least: 5
+      # A topic within this cosine distance of one already kept is dropped.
+      duplicate_distance: 0.2
+      # Added to a sentence's cosine for each e-fold of its frequency, for the usual wording. 0 is
+      # Eq. 8.
+      frequency_bonus: 0.02
+      # Order sentences as in the training reports (SORT in Table III), not by probability.
+      sort: true
   generate:
-    # τc of Eq. 8. null takes the value with the best validation overlap.
-    common_threshold: null
-    # τr of Eq. 8. null makes rare sentences as frequent on validation as they are in training.
-    rare_threshold: null
     # The likeliest queries that speak whatever the thresholds. 0 gives Eq. 8 as printed.
     at_least: 5
     # A topic within this cosine distance of one already kept is dropped.
@@ -187,6 +196,10 @@ teaser:
     frequency_bonus: 0.02
     # Order sentences as in the training reports (SORT in Table III), not by probability.
     sort: true
+    # τc of Eq. 8. null takes the value with the best validation overlap.
+    common_threshold: null
+    # τr of Eq. 8. null makes rare sentences as frequent on validation as they are in training.
+    rare_threshold: null
 
 # KCLVA: knowledge-enhanced contrastive learning and view-specific attention.
 kclva:
@@ -307,6 +320,8 @@ evaluate:
   meteor: true
   # Add NLTK's METEOR, a different and much higher score, as `meteor_nltk`. It needs WordNet.
   nltk_meteor: false
+  # More metrics, each a built-in name or a plug-in as `module:Class`.
+  metrics: []
   # What reads CheXpert classes from a report: `cxrscribe`, `chexbert` (from the hub), or the path
   # of a CheXbert checkpoint.
   labeller: "cxrscribe"

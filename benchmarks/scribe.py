@@ -17,14 +17,13 @@ from cxrscribe.evaluation.metrics.overlap import bleu, rouge_l
 from cxrscribe.generators.common.materials import Split
 from cxrscribe.generators.common.store import load_generator
 from cxrscribe.generators.scribe.fitting import calibrate, fit_scribe
-from cxrscribe.generators.scribe.generator import Model
 from cxrscribe.generators.scribe.params import ScribeGenerate, ScribeParams
 from cxrscribe.io.artifacts import read_table
 from cxrscribe.knowledge.labels import iu_findings, mesh_findings
-from cxrscribe.stages.train import read_materials
 from cxrscribe.text.protocols import r2gen_tokens
 from cxrscribe.workspace import paths
 from cxrscribe.workspace.extractor import load_extractor
+from cxrscribe.workspace.samples import read_materials
 
 
 def _plot(path: str, blind: list, default: list, others: list[list]) -> None:
@@ -50,13 +49,12 @@ def main() -> None:
     params = paths.section("scribe", ScribeParams)
     materials, trained = read_materials(params.needs()), load_generator(paths.TRAINED / "scribe")
     # Fitting again with the trained heads recovers the held-out scores, which the bundle does not keep.
-    model, held = fit_scribe(
-        Model,
+    network, blueprint, held = fit_scribe(
         materials,
         trained.params,
-        lambda objective, *_: objective.eval().heads.load_state_dict(trained.heads.state_dict()),
+        lambda objective, *_: objective.eval().heads.load_state_dict(trained.network.heads.state_dict()),
     )
-    prose, extractor = model.blueprint.tables["gallery"]["prose"].to_numpy(), load_extractor()
+    prose, extractor = blueprint.tables["gallery"]["prose"].to_numpy(), load_extractor()
     codes = read_table(paths.INGEST / "studies.parquet").set_index("study_id")["mesh"]
 
     def scores(texts: Sequence[str], split: Split) -> list[float]:
@@ -69,20 +67,20 @@ def main() -> None:
     def write(
         probabilities: torch.Tensor, weights: Sequence[np.ndarray], settings: ScribeGenerate
     ) -> list[str]:
-        claims = (dict(zip(model.claims, row, strict=True)) for row in probabilities.tolist())
+        claims = (dict(zip(network.claims, row, strict=True)) for row in probabilities.tolist())
         return [
-            " ".join(prose[list(model.draft(*own, settings))]) for own in zip(claims, weights, strict=True)
+            " ".join(prose[list(trained.draft(*own, settings))]) for own in zip(claims, weights, strict=True)
         ]
 
-    readings = [model.read(images) for images in materials.val.images.batches(model.device)]
+    readings = [network(images) for images in materials.val.images.batches(trained.device)]
     probabilities = torch.cat([reading.probabilities for reading in readings])
     weights = [
-        model.neighbour_weights(style, params.generate.neighbours) for r in readings for style in r.style
+        network.neighbour_weights(style, params.generate.neighbours) for r in readings for style in r.style
     ]
-    held_probabilities = model.calibrated(held.scores, held.logits)
+    held_probabilities = network.calibrated(held.scores, held.logits)
     held_weights = [
-        model.neighbour_weights(style, params.generate.neighbours) * (held.fold[held.bank] != fold)
-        for style, fold in zip(held.scores[:, len(model.claims) + 1 :], held.fold, strict=True)
+        network.neighbour_weights(style, params.generate.neighbours) * (held.fold[held.bank] != fold)
+        for style, fold in zip(held.scores[:, len(network.claims) + 1 :], held.fold, strict=True)
     ]
     blind = " ".join(load_generator(paths.TRAINED / "blind").blueprint.facts["sentences"])
     rows = [
@@ -93,7 +91,7 @@ def main() -> None:
         ],
         ["blind, on validation", *scores([blind] * len(weights), materials.val)],
     ]
-    variants = {f"Scribe, threshold {model.blueprint.facts['threshold']:.2f}": {}}
+    variants = {f"Scribe, threshold {blueprint.facts['threshold']:.2f}": {}}
     variants |= {f"threshold {value}": {"threshold": value} for value in options.thresholds}
     for name, changes in variants.items():
         settings = params.generate.model_copy(update=changes)
@@ -110,15 +108,15 @@ def main() -> None:
         "": held,
     }
     for name, part in parts.items():
-        calibrate(model, part)  # which gives the silenced part no weight
+        calibrate(network, part)  # which gives the silenced part no weight
         if name:
-            own = torch.cat([model.read(b).probabilities for b in materials.val.images.batches(model.device)])
+            own = torch.cat([network(b).probabilities for b in materials.val.images.batches(trained.device)])
             rows.append([name, *scores(write(own, weights, params.generate), materials.val)])
-        own = model.calibrated(part.scores, part.logits)
-        columns.append([roc_auc_score(held.labels[:, i], own[:, i]) for i in range(len(model.findings))])
+        own = network.calibrated(part.scores, part.logits)
+        columns.append([roc_auc_score(held.labels[:, i], own[:, i]) for i in range(len(network.findings))])
     print(tabulate(rows, ["", "BLEU-4", "ROUGE-L", "Findings F1"], "github", floatfmt=".3f"), "\n")
     counts = held.labels.sum(dim=0).int().tolist()
-    table = sorted(zip(model.findings, counts, *columns, strict=False), key=lambda row: -row[1])
+    table = sorted(zip(network.findings, counts, *columns, strict=False), key=lambda row: -row[1])
     table = [*table[:16], (f"mean of all {len(table)}", None, *np.mean(columns, axis=1))]
     print(
         tabulate(

@@ -16,7 +16,8 @@ from sentence_transformers import SentenceTransformer
 from tabulate import tabulate
 
 from cxrscribe.encoders.hub import fetch, load_model
-from cxrscribe.encoders.image import EncoderSpec, ImageEncoder
+from cxrscribe.encoders.image import EncoderSpec
+from cxrscribe.encoders.transformer import VisionTransformer
 from cxrscribe.gallery.embedding import embed_sentences
 from cxrscribe.gallery.partition import partition
 from cxrscribe.gallery.sentences import distinct_sentences
@@ -25,10 +26,10 @@ from cxrscribe.generators.common.materials import Materials, Split
 from cxrscribe.generators.teaser.generator import Model
 from cxrscribe.imaging.radiograph import read_radiograph
 from cxrscribe.io.artifacts import read_array, read_table
-from cxrscribe.stages.train import read_materials
 from cxrscribe.training.loop import LightningLoop
 from cxrscribe.workspace import paths
 from cxrscribe.workspace.params import Params, read_params
+from cxrscribe.workspace.samples import read_materials
 
 _CPU = torch.device("cpu")
 _BATCH = 16
@@ -45,8 +46,8 @@ def _plain_encoder(spec: EncoderSpec, whole: bool) -> Callable[[np.ndarray], np.
     model = load_model(fetch(spec.name, spec.revision or "main").folder)
     if not whole:
         model.encoder.layer = model.encoder.layer[: spec.layers[-1]]
-    encoder = ImageEncoder(spec, model)
-    return torch.no_grad()(lambda pixels: encoder(torch.from_numpy(np.array(pixels))).numpy())
+    encoder = VisionTransformer(spec, model)
+    return torch.no_grad()(lambda pixels: encoder.tokens(torch.from_numpy(np.array(pixels))).numpy())
 
 
 class _EncodedEachTime:
@@ -94,7 +95,7 @@ def epoch(materials: Materials, params: Params, studies: int) -> list[list[objec
 def features(spec: EncoderSpec, count: int) -> list[list[object]]:
     pixels, encoder = (
         np.array(read_array(paths.IMAGES / "pixels.npy")[:count]),
-        ImageEncoder.pretrained(spec),
+        VisionTransformer.pretrained(spec),
     )
     list(encoder.encode(pixels[:4]))
     ours, rows = _timed(lambda: list(encoder.encode(pixels)))[0], []

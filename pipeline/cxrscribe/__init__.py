@@ -1,7 +1,7 @@
 """Chest X-ray report generation that shows whether a model reads the image.
 
 The public Python interface is `load`, the `predict` method of its result, the `Report` that this returns,
-and `CxrscribeError`. Every submodule is internal.
+`CxrscribeError` and the base classes in `cxrscribe.plugins`. Every other submodule is internal.
 """
 
 import os
@@ -15,8 +15,11 @@ if TYPE_CHECKING:
 __all__ = ["CxrscribeError", "load"]
 
 
-def load(bundle: str | os.PathLike[str], accelerator: str = "auto") -> "Predictor":
-    """Open a trained bundle such as `models/scribe`. `accelerator` is auto, cpu, cuda or mps."""
+def load(bundle: str | os.PathLike[str], accelerator: str = "auto", trust: bool = False) -> "Predictor":
+    """Open a trained bundle such as `models/scribe`. `accelerator` is auto, cpu, cuda or mps.
+
+    `trust` lets the bundle run the plug-in code that it carries.
+    """
     from cxrscribe.prediction.predictor import Predictor
 
-    return Predictor(bundle, accelerator)
+    return Predictor(bundle, accelerator, trust)

@@ -7,9 +7,9 @@ import transformers
 from safetensors.torch import load_file, save_file
 
 from cxrscribe.config.encoders import FeaturesParams
-from cxrscribe.encoders import image
+from cxrscribe.encoders import image, transformer
 from cxrscribe.encoders.hub import fetch
-from cxrscribe.encoders.image import ImageEncoder, describe, pool
+from cxrscribe.encoders.image import describe, pool, pretrained
 from cxrscribe.errors import CxrscribeError
 
 pytestmark = pytest.mark.xdist_group("built")
@@ -20,7 +20,7 @@ def encoder(folder, **changes):
     params = FeaturesParams(
         **{"encoder": str(folder), "size": 64, "layers": [-1], "precision": "fp32"} | changes
     )
-    return ImageEncoder.pretrained(describe(params, torch.device("cpu")))
+    return pretrained(describe(params, torch.device("cpu")))
 
 
 def test_tokens_are_the_models_own_under_its_own_preprocessing(encoders):
@@ -34,7 +34,8 @@ def test_tokens_are_the_models_own_under_its_own_preprocessing(encoders):
 
 def test_bf16_gives_nearly_the_same_tokens(encoders, monkeypatch):
     exact = next(encoder(encoders / "dinov2").encode(PIXELS))
-    monkeypatch.setattr(image, "has_bf16", lambda device: True)
+    for module in (image, transformer):
+        monkeypatch.setattr(module, "has_bf16", lambda device: True)
     rough = next(encoder(encoders / "dinov2", precision="auto").encode(PIXELS))
     assert 0 < np.abs(rough - exact).mean() < 0.02
 

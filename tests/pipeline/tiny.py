@@ -4,12 +4,13 @@ import contextlib
 import importlib
 import json
 import string
+from pathlib import Path
 
 import torch
 import transformers
 
-from cxrscribe.config.base import validate
-from cxrscribe.workspace.params import Params
+from cxrscribe.runtime.targets import CodeFolder
+from cxrscribe.workspace.params import Params, parse_params
 from cxrscribe.workspace.render import render
 
 SHARED_STAGES = [
@@ -80,12 +81,12 @@ def tiny_params(encoders, **changes):
 
 def write_params(folder, values):
     folder.mkdir(exist_ok=True)
-    (folder / "params.yaml").write_text(render(validate(Params, values, "test")), encoding="utf-8")
+    (folder / "params.yaml").write_text(render(parse_params(values, "test")), encoding="utf-8")
 
 
 def run(folder, *stages):
     """Run stages such as `ingest` or `train teaser` in this process, which spares each its imports."""
-    with contextlib.chdir(folder):
+    with contextlib.chdir(folder), CodeFolder(Path(), ["plugins"]).active():
         for stage in stages:
             name, *arguments = stage.split()
             importlib.import_module(f"cxrscribe.stages.{name}").run(*arguments)

@@ -6,10 +6,10 @@ from cxrscribe.cli.check import check
 from cxrscribe.cli.download import download
 from cxrscribe.cli.inspect import app as inspect
 from cxrscribe.cli.predict import predict
-from cxrscribe.cli.project import init, prefetch, preset
 from cxrscribe.cli.reproduce import reproduce
 from cxrscribe.cli.score import score
 from cxrscribe.cli.terms import terms
+from cxrscribe.cli.workspace import init, new, prefetch, preset, upgrade
 from cxrscribe.runtime.process import entry_point
 
 app = typer.Typer(
@@ -18,7 +18,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (init, preset, prefetch, reproduce, check, download, predict, score, terms):
+for command in (init, new, upgrade, preset, prefetch, reproduce, check, download, predict, score, terms):
     app.command()(command)
 app.add_typer(inspect, name="inspect")
 

@@ -13,6 +13,7 @@ from cxrscribe.runtime.progress import note, track
 if TYPE_CHECKING:
     from cxrscribe.corpus.requests import Request
     from cxrscribe.generators.common.report import Report
+    from cxrscribe.prediction.predictor import Predictor
 
 
 def predict(
@@ -30,6 +31,9 @@ def predict(
     each: Annotated[bool, typer.Option("--each", help="Take each image as a study of its own.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print each sentence with its evidence.")] = False,
     accelerator: Annotated[str, typer.Option(help="auto, cpu, cuda or mps.")] = "auto",
+    trust: Annotated[
+        bool, typer.Option("--trust", help="Run the plug-in code that the bundle carries.")
+    ] = False,
 ) -> None:
     """Write reports for radiographs. For research only."""
     if bool(images) == bool(manifest):
@@ -45,15 +49,16 @@ def predict(
     from cxrscribe import load
     from cxrscribe.corpus.requests import read_requests
     from cxrscribe.prediction.batch import requests_for
-    from cxrscribe.prediction.studies import open_bundle, read_study
+    from cxrscribe.prediction.bundle import open_bundle
+    from cxrscribe.prediction.studies import read_study
 
-    size = open_bundle(bundle)["image_size"]
+    size = open_bundle(bundle, trust)["image_size"]
     requests = read_requests(manifest) if manifest else requests_for(images or [], each)
     if manifest or output or each or len(requests) > 1:
-        _predict_many(bundle, accelerator, requests, output, as_json)
+        _predict_many(load(bundle, accelerator, trust), requests, output, as_json)
         return
     study = read_study(requests[0].images, None, size)
-    report = load(bundle, accelerator).write([study])[0]
+    report = load(bundle, accelerator, trust).write([study])[0]
     for warning in report.warnings:
         note(f"warning: {warning}")
     views = [{"image": str(path), "view": radiograph.view} for path, radiograph in study]
@@ -64,20 +69,17 @@ def predict(
     )
 
 
-def _predict_many(
-    bundle: Path, accelerator: str, requests: "list[Request]", output: Path | None, as_json: bool
-) -> None:
+def _predict_many(model: "Predictor", requests: "list[Request]", output: Path | None, as_json: bool) -> None:
     """A study without a usable image gets an empty report, and any image left out makes the exit status 1."""
     import tempfile
 
     import pandas as pd
 
-    from cxrscribe import load
     from cxrscribe.io.tables import write_csv
     from cxrscribe.prediction.batch import predict_all
 
     outcomes = []
-    for outcome in track(predict_all(load(bundle, accelerator), requests), "Predicting", len(requests)):
+    for outcome in track(predict_all(model, requests), "Predicting", len(requests)):
         outcomes.append(outcome)
         for kind, messages in (("error", outcome.problems), ("warning", outcome.warnings)):
             for message in messages:

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from cxrscribe.runtime.process import run_code_beside
+
 
 class _Split(StrEnum):
     TEST = "test"
@@ -22,6 +24,7 @@ def reproduce(
     jobs: Annotated[int, typer.Option(min=1, help="Experiments at a time.")] = 1,
 ) -> None:
     """Run a table as queued DVC experiments, and print it. Finished experiments are not run again."""
+    run_code_beside("cxrscribe")  # experiments are named after the code that runs them
     from cxrscribe.workspace.reproduction import table as tables
 
     print(tables.reproduce(table, seeds, settings or [], split.value, jobs), end="")

@@ -23,6 +23,8 @@ class EvaluateParams(Section):
     """Compute METEOR 1.5, which needs Java and takes most of the scoring time."""
     nltk_meteor: bool = False
     """Add NLTK's METEOR, a different and much higher score, as `meteor_nltk`. It needs WordNet."""
+    metrics: list[str] = Field(default=[])
+    """More metrics, each a built-in name or a plug-in as `module:Class`."""
     labeller: str = Field(OWN_LABELLER, min_length=1)
     """What reads CheXpert classes from a report: `cxrscribe`, `chexbert` (from the hub),
     or the path of a CheXbert checkpoint."""

@@ -10,6 +10,8 @@ from cxrscribe.config.base import Fraction, Section
 class GeneratorParams(Section):
     """A generator's section. A change under `generate` trains nothing."""
 
+    target: str = Field("", exclude_if=lambda target: not target)
+    """The class: a plug-in as `module:Class`, or a built-in generator's name."""
     train: Section = Section()
     generate: Section = Section()
 

@@ -1,13 +1,11 @@
-"""A vision transformer that turns grey radiographs into tokens."""
+"""What every image encoder shares: from grey radiographs to tokens."""
 
-import inspect
-import json
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -15,13 +13,11 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from cxrscribe.config.encoders import FeaturesParams
-from cxrscribe.encoders.hub import fetch, load_model, quiet_transformers
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.runtime.devices import has_bf16
+from cxrscribe.runtime.targets import encoder_target, resolve
 
 CHUNK = 64
-# These name blocks that a shortened model lacks.
-_BACKBONE_SETTINGS = ("out_features", "out_indices", "_out_features", "_out_indices", "stage_names")
 
 
 @dataclass(frozen=True)
@@ -45,44 +41,6 @@ class EncoderSpec:
         return len(self.layers), 1 + self.grid**2, self.width
 
 
-def describe(params: FeaturesParams, device: torch.device) -> EncoderSpec:
-    """Pin the encoder's revision and read its own preprocessing."""
-    snapshot = fetch(params.encoder, params.revision)
-    config = _settings(snapshot.folder / "config.json")
-    processor = _settings(snapshot.folder / "preprocessor_config.json")
-    if not {"patch_size", "num_hidden_layers", "hidden_size"} <= config.keys():
-        raise CxrscribeError(f"{params.encoder} is not a vision transformer: name a ViT or DINOv2 model.")
-    depth, patch = config["num_hidden_layers"], config["patch_size"]
-    if max(map(abs, params.layers)) > depth:
-        raise CxrscribeError(f"features.layers is {params.layers}, but {params.encoder} has {depth} blocks.")
-    if params.size % patch:
-        raise CxrscribeError(
-            f"{params.encoder} needs a size that is a multiple of {patch}, not {params.size}."
-        )
-    layers = sorted({layer % (depth + 1) for layer in params.layers})
-    side = params.size // patch
-    config = {key: value for key, value in config.items() if key not in _BACKBONE_SETTINGS}
-    return EncoderSpec(
-        name=params.encoder,
-        revision=snapshot.revision,
-        size=params.size,
-        layers=layers,
-        grid=min(params.grid or side, side),
-        width=config["hidden_size"],
-        mean=processor.get("image_mean", [0.5]),
-        std=processor.get("image_std", [0.5]),
-        bf16=params.precision == "auto" and has_bf16(device),
-        architecture={**config, "num_hidden_layers": layers[-1]},
-    )
-
-
-def _settings(path: Path) -> dict[str, Any]:
-    try:
-        return json.loads(path.read_text(encoding="utf-8"))
-    except (OSError, ValueError):
-        raise CxrscribeError(f"{path} is missing or damaged: an image encoder's folder needs it.") from None
-
-
 def pool(tokens: Tensor, grid: int) -> Tensor:
     """Average the patches of (..., 1 + side², width) down to (..., 1 + grid², width). CLS stays first."""
     side = math.isqrt(tokens.shape[-2] - 1)
@@ -93,39 +51,46 @@ def pool(tokens: Tensor, grid: int) -> Tensor:
     return torch.cat([tokens[..., :1, :], pooled.reshape(*tokens.shape[:-2], grid**2, -1)], dim=-2)
 
 
-class ImageEncoder(nn.Module):
-    """Teaser's Eq. 1 and KCLVA's Eq. 7–8. Without a `model` its weights are random, until loaded."""
+class Encoder(nn.Module, ABC):
+    """A subclass builds its network, weights included, in `__init__`, and writes `forward`."""
 
-    def __init__(self, spec: EncoderSpec, model: Any = None) -> None:
+    def __init__(self, spec: EncoderSpec) -> None:
         super().__init__()
         self.spec = spec
-        if model is None:
-            from transformers import AutoModel
 
-            model = AutoModel.from_config(_config(spec), dtype=torch.float32)
-        if getattr(model, "pooler", None) is not None:
-            model.pooler = None
-        self.model = model
-        flexible = "interpolate_pos_encoding" in inspect.signature(model.forward).parameters
-        self._options = {"interpolate_pos_encoding": True} if flexible else {}
+    @abstractmethod
+    def forward(self, images: Tensor) -> Tensor:
+        """Grey (images, 1, size, size), from 0 to 1, to tokens (images, layers, 1 + side², width).
+
+        In each layer a summary of the whole image comes first, and then the patches, row by row.
+        """
 
     @classmethod
-    def pretrained(cls, spec: EncoderSpec) -> "ImageEncoder":
-        folder = fetch(spec.name, spec.revision or "main").folder
-        return cls(spec, load_model(folder, config=_config(spec)))
+    def describe(cls, params: FeaturesParams, device: torch.device) -> EncoderSpec:
+        """Find the tokens' shape by trying the network."""
+        bf16 = params.precision == "auto" and has_bf16(device)
+        spec = EncoderSpec(params.encoder, None, params.size, params.layers, params.size, 0, [], [], bf16, {})
+        blank = np.zeros((1, params.size, params.size), np.uint8)
+        layers, tokens, width = next(cls.pretrained(spec).encode(blank)).shape
+        side = math.isqrt(tokens - 1)
+        kept = params.layers if layers == len(params.layers) else list(range(1, layers + 1))
+        return replace(spec, layers=kept, grid=min(params.grid or side, side), width=width)
 
-    def forward(self, pixels: Tensor) -> Tensor:
+    @classmethod
+    def pretrained(cls, spec: EncoderSpec) -> Self:
+        with torch.random.fork_rng(devices=[]):  # whatever it draws at random is the same in every process
+            torch.default_generator.manual_seed(0)
+            return cls(spec).eval()
+
+    def tokens(self, pixels: Tensor) -> Tensor:
         """uint8 (images, side, side) to (images, *spec.shape). The whole picture is kept: no centre crop."""
-        spec = self.spec
-        grey = F.interpolate(pixels[:, None].float() / 255, spec.size, mode="bicubic", antialias=True)
-        mean, std = (grey.new_tensor(values).view(-1, 1, 1) for values in (spec.mean, spec.std))
-        colour = ((grey - mean) / std).expand(-1, spec.architecture.get("num_channels", 3), -1, -1)
-        output = self.model(pixel_values=colour, output_hidden_states=True, **self._options)
-        states = [*output.hidden_states[:-1], output.last_hidden_state]
-        tokens = torch.stack([states[layer].float() for layer in spec.layers], dim=1)
-        patches = (spec.size // spec.architecture["patch_size"]) ** 2
-        tokens = torch.cat([tokens[:, :, :1], tokens[:, :, -patches:]], dim=2)  # without register tokens
-        return pool(F.layer_norm(tokens, (spec.width,)), spec.grid)
+        grey = F.interpolate(pixels[:, None].float() / 255, self.spec.size, mode="bicubic", antialias=True)
+        tokens = self(grey).float()
+        if tokens.dim() != 4 or tokens.shape[2] < 2 or math.sqrt(tokens.shape[2] - 1) % 1:
+            raise CxrscribeError(
+                f"{self.spec.name} returns {tuple(tokens.shape)}, not (images, layers, 1 + side², width)."
+            )
+        return pool(F.layer_norm(tokens, tokens.shape[-1:]), self.spec.grid)
 
     def encode(self, images: Sequence[np.ndarray] | np.ndarray) -> Iterator[np.ndarray]:
         """Yield each image's frozen tokens, as float16.
@@ -138,7 +103,7 @@ class ImageEncoder(nn.Module):
 
         def run(batch: np.ndarray) -> np.ndarray:
             with torch.inference_mode(), torch.autocast(device.type, torch.bfloat16, enabled=bf16):
-                return self(torch.from_numpy(batch).to(device)).half().cpu().numpy()
+                return self.tokens(torch.from_numpy(batch).to(device)).half().cpu().numpy()
 
         threads = torch.get_num_threads()
         with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as workers:
@@ -149,8 +114,13 @@ class ImageEncoder(nn.Module):
                 yield from np.concatenate(batches)
 
 
-def _config(spec: EncoderSpec) -> Any:
-    from transformers import AutoConfig
+def encoder_class(name: str) -> type[Encoder]:
+    return resolve("encoder", encoder_target(name), Encoder)
 
-    quiet_transformers()
-    return AutoConfig.for_model(**spec.architecture)
+
+def describe(params: FeaturesParams, device: torch.device) -> EncoderSpec:
+    return encoder_class(params.encoder).describe(params, device)
+
+
+def pretrained(spec: EncoderSpec) -> Encoder:
+    return encoder_class(spec.name).pretrained(spec)

@@ -33,6 +33,19 @@ class Comparison:
         return self.results[BLIND].detail
 
     @property
+    def metrics(self) -> Json:
+        """The title and direction of each of `evaluate.metrics`. Format 1 had none."""
+        return self.any_detail.get("metrics", {})
+
+    @property
+    def titles(self) -> dict[str, str]:
+        return TITLES | {name: metric["title"] for name, metric in self.metrics.items()}
+
+    @property
+    def lowest_wins(self) -> list[str]:
+        return [name for name, metric in self.metrics.items() if not metric["higher_is_better"]]
+
+    @property
     def clinical(self) -> str:
         """The clinical score that decides: against human codes where there are any."""
         return "findings_f1" if "findings_f1" in self.results[BLIND].scores else "chexpert14_f1"
@@ -83,7 +96,8 @@ class Comparison:
             said.append("shows no sign of reading the image: shuffling does not clearly lower its scores")
         if system != BLIND:
             gaps = self.differences(system, BLIND)
-            if unproven := [TITLES[name] for name, gap in gaps.items() if gap.low <= 0]:
+            leads = {name: -gap.high if name in self.lowest_wins else gap.low for name, gap in gaps.items()}
+            if unproven := [self.titles[name] for name, lead in leads.items() if lead <= 0]:
                 scores = "any score" if len(unproven) == len(gaps) else ", ".join(unproven)
                 said.append(f"is no better than blind on {scores}")
         return [f"{system} {statement}." for statement in said]

@@ -60,7 +60,8 @@ def evaluate(entries: Sequence[Entry], scorer: Scorer) -> list[Result]:
 def headline(detail: Json) -> Json:
     """The few figures that `dvc metrics show` and `dvc exp show` should print."""
     clinical, reliance = detail["clinical"], detail["image_reliance"]
-    brief = {name: detail[name] for name in (*OVERLAP, "meteor_nltk", "meteor_unavailable") if name in detail}
+    shown = *OVERLAP, "meteor_nltk", "meteor_unavailable", *detail["metrics"]
+    brief = {name: detail[name] for name in shown if name in detail}
     brief["protocol"] = detail["protocol"]
     brief["clinical"] = {
         "labeller": clinical["chexpert14"]["labeller"],
@@ -110,6 +111,10 @@ def _result(entry: Entry, studies: pd.DataFrame, shuffled: pd.DataFrame, scorer:
         "intervals": _nested(
             {name: e.interval for name, e in estimates.items() if not (".classes." in name or _counts(name))}
         ),
+        "metrics": {
+            m.name: {"title": m.title or m.name, "higher_is_better": m.higher_is_better}
+            for m in scorer.metrics
+        },
         "protocol": params.protocol.value,
         "studies": len(studies),
         "patients": studies["patient_id"].nunique(),

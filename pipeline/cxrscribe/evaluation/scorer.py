@@ -16,6 +16,7 @@ from cxrscribe.evaluation.inputs.training import Band, Training
 from cxrscribe.evaluation.labellers.base import Label, Labeller
 from cxrscribe.evaluation.labellers.own import Reader
 from cxrscribe.evaluation.metrics import overlap
+from cxrscribe.evaluation.metrics.base import COLUMN, Metric, checked_scores, metric_classes
 from cxrscribe.evaluation.metrics.faults import repeats_itself
 from cxrscribe.evaluation.metrics.java import JavaError, ptb_tokens
 from cxrscribe.evaluation.metrics.meteor import meteor_from_statistics, meteor_statistics, nltk_meteor_scores
@@ -98,6 +99,10 @@ class Scorer:
             }
             if self.params.nltk_meteor:
                 columns["meteor_nltk"] = nltk_meteor_scores(predictions[rows], references[rows])
+            for metric in self.metrics:
+                columns[COLUMN + metric.name] = checked_scores(
+                    metric, job.predictions.texts, job.references.texts
+                )
             tables.append(pd.DataFrame(columns | labels | self._findings(job) | self._text(job)))
         return tables
 
@@ -114,6 +119,10 @@ class Scorer:
             as_reference = self._vocabulary.reference_tokens
             return list(map(legacy_prediction_tokens, predictions)), list(map(as_reference, references))
         return list(map(r2gen_tokens, predictions)), list(map(r2gen_tokens, references))
+
+    @cached_property
+    def metrics(self) -> list[Metric]:
+        return [kind() for kind in metric_classes(self.params.metrics)]
 
     @cached_property
     def _vocabulary(self) -> LegacyVocabulary:

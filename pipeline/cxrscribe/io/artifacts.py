@@ -23,7 +23,7 @@ import safetensors.numpy
 from cxrscribe.errors import CxrscribeError, first_line
 from cxrscribe.runtime.progress import note
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _VERSION_KEY = "cxrscribe_format"
 _FREE_SPACE = "free some space (`dvc gc --workspace` deletes the artifacts of other runs)"
 

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from cxrscribe.prediction.bundle import plugins_of
+
 NOTICE = "For research only. This is not a medical device, and its reports must not guide patient care."
 
 
@@ -12,6 +14,7 @@ def model_card(
 ) -> str:
     """Markdown from `generator.json`, `corpus.json` and the `val` and `test` metrics."""
     val, test = (dict(_flat(scores[split])) for split in ("val", "test"))
+    plugins = plugins_of(description)
     if description["quotes_training_text"]:
         privacy = "This bundle holds verbatim sentences of its training reports, and may name their studies."
     else:
@@ -24,12 +27,13 @@ def model_card(
         f"**{privacy}** Share it only as far as the training data's licence and consent allow.",
         "",
         "```sh",
-        "cxrscribe predict THIS_FOLDER frontal.png lateral.png",
+        f"cxrscribe predict THIS_FOLDER frontal.png lateral.png{' --trust' if plugins else ''}",
         "```",
         "",
         f"- Data: {corpus['name']}{' (synthetic drawings, not radiographs)' if corpus['synthetic'] else ''}",
         f"- Section: {corpus['section']}. Split: {corpus['split_source']}. Unit: {corpus['unit']}.",
         f"- Image encoder: {_encoder(description)}",
+        *(f"- Plug-in: `{name}`. Read `code/` before you let it run." for name in plugins),
         "",
         "## Synthetic scores" if corpus["synthetic"] else "## Scores",
         "",
@@ -47,6 +51,8 @@ def _encoder(description: Mapping[str, Any]) -> str:
     encoder = description["encoder"]
     if encoder is None:
         return "none, it ignores the images."
+    if description["reads_pixels"] and not description["train"].get("fine_tune"):
+        return "its own."
     if encoder["revision"] is None:
         origin = f"the local model `{Path(encoder['name']).name}`"
     else:

@@ -9,32 +9,43 @@ import numpy as np
 import torch
 
 from cxrscribe.config.base import validate
-from cxrscribe.encoders.image import ImageEncoder
+from cxrscribe.encoders.image import Encoder, EncoderSpec, pretrained
 from cxrscribe.generators.common.batch import ImageSet
+from cxrscribe.generators.common.description import read_description
 from cxrscribe.generators.common.report import Report
 from cxrscribe.generators.common.store import load_generator
 from cxrscribe.imaging.views import View
-from cxrscribe.prediction.studies import ImagePath, Study, open_bundle, read_study
+from cxrscribe.io.artifacts import read_tensors
+from cxrscribe.prediction.bundle import open_bundle
+from cxrscribe.prediction.studies import ImagePath, Study, read_study
 from cxrscribe.runtime.devices import pick_device
+from cxrscribe.runtime.targets import CodeFolder, is_target
+
+
+def _frozen_encoder(folder: Path, spec: EncoderSpec) -> Encoder:
+    if not is_target(spec.name):
+        return pretrained(spec if spec.revision else replace(spec, name=str(folder / "encoder")))
+    encoder, weights = pretrained(spec), read_tensors(folder / "encoder.safetensors")
+    encoder.load_state_dict({key: torch.from_numpy(value) for key, value in weights.items()})
+    return encoder
 
 
 class Predictor:
     """What `cxrscribe.load` returns."""
 
-    def __init__(self, bundle: ImagePath, accelerator: str = "auto") -> None:
+    def __init__(self, bundle: ImagePath, accelerator: str = "auto", trust: bool = False) -> None:
         folder = Path(bundle)
-        settings = open_bundle(folder)
+        settings, pixels = open_bundle(folder, trust), read_description(folder)["reads_pixels"]
         self.image_size: int = settings["image_size"]
-        self._device = pick_device(accelerator)
-        self._generator = load_generator(folder).to(self._device)
-        section = validate(
-            self._generator.section, {"generate": settings["generate"]}, str(folder / "bundle.json")
-        )
-        self._params = section.generate
-        self._encoder = None
-        if (spec := self._generator.blueprint.encoder) and not self._generator.reads_pixels:
-            spec = spec if spec.revision else replace(spec, name=str(folder / "encoder"))
-            self._encoder = ImageEncoder.pretrained(spec).to(self._device)
+        device = pick_device(accelerator)
+        carried = [path.stem for path in folder.glob("code/*")] if trust else []
+        self._code = CodeFolder(folder / "code", carried)
+        with self._code.active():
+            self._generator = load_generator(folder).to(device)
+            given = {"generate": settings["generate"]}
+            self._params = validate(self._generator.section, given, str(folder / "bundle.json")).generate
+            spec = self._generator.blueprint.encoder
+            self._encoder = _frozen_encoder(folder, spec).to(device) if spec and not pixels else None
 
     def predict(self, images: ImagePath | Sequence[ImagePath], views: Sequence[str] | None = None) -> Report:
         """One study's report, from an image file, several in any order, or a folder of them.
@@ -48,13 +59,13 @@ class Predictor:
         """Reports for a batch of decoded studies."""
         radiographs = [radiograph for study in studies for _, radiograph in study]
         array = np.stack([radiograph.pixels for radiograph in radiographs])
-        if self._encoder:
-            array = np.stack(list(self._encoder.encode(array)))
         lateral = np.array([radiograph.view == View.LATERAL for radiograph in radiographs])
         members = np.split(np.arange(len(array)), np.cumsum([len(study) for study in studies])[:-1])
-        batch = ImageSet(array, lateral, [rows.tolist() for rows in members]).batch(range(len(studies)))
-        with torch.inference_mode():
-            reports = self._generator.generate(batch.to(self._device), self._params)
+        with self._code.active():
+            if self._encoder is not None:
+                array = np.stack(list(self._encoder.encode(array)))
+            batch = ImageSet(array, lateral, [rows.tolist() for rows in members]).batch(range(len(studies)))
+            reports = self._generator.write(batch, self._params)
         return [
             replace(
                 report, warnings=[f"{path}: {warning}" for path, image in study for warning in image.warnings]

@@ -3,29 +3,15 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.imaging.formats import looks_like_image
 from cxrscribe.imaging.radiograph import Radiograph, read_radiograph
 from cxrscribe.imaging.views import View, parse_view
-from cxrscribe.io.artifacts import read_json
 
 ImagePath = str | os.PathLike[str]
 Study = list[tuple[Path, Radiograph]]
 MAX_IMAGES = 12
-
-
-def open_bundle(folder: Path) -> dict[str, Any]:
-    """A bundle's settings."""
-    if not (folder / "bundle.json").is_file():
-        raise CxrscribeError(
-            f"{folder} is not a bundle: give a folder such as models/scribe, built by `dvc repro`."
-        )
-    settings = read_json(folder / "bundle.json")
-    if not {"image_size", "generate"} <= settings.keys():
-        raise CxrscribeError(f"{folder / 'bundle.json'} is incomplete: copy the bundle again.")
-    return settings
 
 
 def images_below(folder: Path) -> list[Path]:

@@ -20,6 +20,7 @@ from torch import distributed as dist
 
 from cxrscribe.config.compute import ComputeParams
 from cxrscribe.errors import CxrscribeError
+from cxrscribe.runtime.targets import in_plugin
 
 _MEETING = "CXRSCRIBE_MEETING"
 # A process's rank, its rank on its node, and the number of ranks: by torchrun (and us), SLURM and Open MPI.
@@ -109,7 +110,7 @@ def as_rank() -> Iterator[None]:
         yield
     except Exception as error:
         if not _failures(meeting):
-            expected = isinstance(error, CxrscribeError | OSError)
+            expected = isinstance(error, CxrscribeError | OSError) and not in_plugin(error)
             message = str(error) if expected else f"A rank failed.\n{traceback.format_exc()}"
             with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=meeting, delete=False) as file:
                 file.write(message)

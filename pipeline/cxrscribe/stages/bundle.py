@@ -3,30 +3,48 @@
 import json
 import shutil
 
-from cxrscribe.io.artifacts import read_json, write_json, write_text
+from cxrscribe.config.data import DataParams
+from cxrscribe.config.images import ImagesParams
+from cxrscribe.generators.common.description import read_description
+from cxrscribe.generators.sections import section_of
+from cxrscribe.io.artifacts import read_json, write_json, write_tensors, write_text
+from cxrscribe.io.fingerprint import fingerprint
+from cxrscribe.prediction.bundle import plugins_of
 from cxrscribe.prediction.card import model_card
+from cxrscribe.runtime.targets import is_target
 from cxrscribe.workspace import paths
-from cxrscribe.workspace.params import read_params
+from cxrscribe.workspace.code import code_of
 
 
 def run(name: str) -> None:
-    params = read_params(paths.PARAMS)
     folder = paths.MODELS / name
     shutil.rmtree(folder, ignore_errors=True)
     # copyfile leaves behind the read-only mode of files that lie in DVC's cache.
     shutil.copytree(paths.TRAINED / name, folder, copy_function=shutil.copyfile)
-    description = read_json(folder / "generator.json")
-    encoder = description["encoder"]
-    if encoder and encoder["revision"] is None and not description["train"].get("fine_tune"):
+    description = read_description(folder)
+    encoder = None if description["reads_pixels"] else description["encoder"]
+    if encoder and is_target(encoder["name"]):
+        from cxrscribe.encoders.image import EncoderSpec, pretrained
+
+        weights = pretrained(EncoderSpec(**encoder)).state_dict()
+        write_tensors(folder / "encoder.safetensors", {key: value.numpy() for key, value in weights.items()})
+    elif encoder and encoder["revision"] is None:
         shutil.copytree(encoder["name"], folder / "encoder", ignore=shutil.ignore_patterns(".*"))
+    code = code_of(plugins_of(description))
+    for file, source in code.files.items():
+        if not file.startswith("cxrscribe/"):
+            (folder / "code" / file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, folder / "code" / file)
+    files = sorted(file for file in folder.rglob("*") if file.is_file())
     settings = {
-        "image_size": params.images.size,
-        "generate": getattr(params, name).generate.model_dump(mode="json"),
+        "image_size": paths.section("images", ImagesParams).size,
+        "generate": paths.section(name, section_of(description["target"])).generate.model_dump(mode="json"),
+        "digests": {file.relative_to(folder).as_posix(): fingerprint(file) for file in files},
     }
     write_json(folder / "bundle.json", settings)
     scores = {
         split: json.loads(paths.split_file(paths.METRICS, name, split, ".json").read_text(encoding="utf-8"))
         for split in ("val", "test")
     }
-    corpus = read_json(paths.INGEST / "corpus.json") | {"unit": params.data.unit}
+    corpus = read_json(paths.INGEST / "corpus.json") | {"unit": paths.section("data", DataParams).unit}
     write_text(folder / "README.md", model_card(description, corpus, scores))

@@ -5,7 +5,7 @@ from dataclasses import asdict
 import numpy as np
 
 from cxrscribe.config.encoders import FeaturesParams
-from cxrscribe.encoders.image import CHUNK, EncoderSpec, ImageEncoder, describe
+from cxrscribe.encoders.image import CHUNK, EncoderSpec, describe, pretrained
 from cxrscribe.io.artifacts import create_array, read_array, write_json
 from cxrscribe.runtime import ranks
 from cxrscribe.runtime.progress import track
@@ -27,7 +27,7 @@ def _spec() -> EncoderSpec:
 
 def _encode() -> None:
     spec, pixels = _spec(), read_array(paths.IMAGES / "pixels.npy")
-    encoder = ImageEncoder.pretrained(spec).to(device())
+    encoder = pretrained(spec).to(device())
     chunks = ranks.deal(
         lambda start: list(encoder.encode(pixels[start : start + CHUNK])), range(0, len(pixels), CHUNK)
     )

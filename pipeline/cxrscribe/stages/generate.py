@@ -3,7 +3,6 @@
 from dataclasses import asdict, replace
 
 import pandas as pd
-import torch
 
 from cxrscribe.evaluation.statistics.controls import shuffled_order
 from cxrscribe.generators.common.batch import ImageSet
@@ -32,10 +31,9 @@ def _generate(name: str) -> None:
     def write(images: ImageSet, samples: pd.DataFrame, split: str, suffix: str) -> list[Report]:
         """Ranks take whole batches, so each study is written once and as a lone process would write it."""
 
-        @torch.inference_mode()
         def generate(start: int) -> list[Report]:
             batch = images.batch(range(start, min(start + _BATCH, len(images))))
-            return generator.generate(batch.to(generator.device), params.generate)
+            return generator.write(batch, params.generate)
 
         starts = range(0, len(images), _BATCH)
         batches = ranks.deal(generate, starts)

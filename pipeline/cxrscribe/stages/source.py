@@ -1,7 +1,8 @@
-"""Check the parameters, and notice changes in the user's own files, which are never DVC dependencies."""
+"""Check the parameters, and notice changes in the code and in the user's own files."""
 
 from cxrscribe.io.artifacts import write_json
 from cxrscribe.workspace import paths
+from cxrscribe.workspace.digests import code_digests
 from cxrscribe.workspace.params import read_params
 from cxrscribe.workspace.sources import describe_source, watched_files
 
@@ -10,13 +11,15 @@ _SKIPPED_UNLESS_NEEDED = ("features", "text_features", "teachers")
 
 def run() -> None:
     params = read_params(paths.PARAMS)
+    needs = {name: getattr(params, name).needs() for name in params.generators}
     write_json(paths.SOURCE, describe_source(params))
     for stage, files in watched_files(params).items():
         watch: dict[str, object] = {"files": files}
         if stage in _SKIPPED_UNLESS_NEEDED:
             watch["needed"] = params.needs(stage)
         if stage == "text_features":
-            watch["frozen"] = not params.kclva.train.fine_tune
+            watch["frozen"] = not all("images" in own for own in needs.values() if stage in own)
         write_json(paths.WATCH / f"{stage}.json", watch)
-    needs = {name: getattr(params, name).needs() for name in params.generators}
     write_json(paths.WATCH / "generators.json", needs)
+    for stage, code in code_digests(params).items():
+        write_json(paths.CODE / f"{stage}.json", code)

@@ -5,7 +5,7 @@ import pandas as pd
 
 from cxrscribe.config.encoders import FeaturesParams, TeachersParams
 from cxrscribe.encoders.hub import fetch
-from cxrscribe.encoders.image import ImageEncoder, describe
+from cxrscribe.encoders.image import describe, pretrained
 from cxrscribe.encoders.text import TextEncoder, tokenize
 from cxrscribe.io.artifacts import create_array, read_array, read_json, read_table, write_json, write_table
 from cxrscribe.runtime.progress import track
@@ -39,7 +39,7 @@ def _image_teacher(params: TeachersParams, reports: pd.DataFrame) -> dict[str, s
             FeaturesParams(encoder=name, size=params.image_size, layers=[-1], grid=1), device()
         )
         revision, width = teacher.revision, teacher.width
-        encoder = ImageEncoder.pretrained(teacher).to(device())
+        encoder = pretrained(teacher).to(device())
         pixels = read_array(paths.IMAGES / "pixels.npy")
         chunks = (pixels[rows[start : start + _CHUNK]] for start in range(0, len(rows), _CHUNK))
         tokens = (image for chunk in chunks for image in encoder.encode(chunk))

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable
-from pathlib import Path
 
 import torch
 
@@ -11,8 +10,6 @@ from cxrscribe.io.artifacts import read_json
 from cxrscribe.runtime import launch
 from cxrscribe.runtime.devices import pick_device
 from cxrscribe.workspace import paths
-
-_RUN = Path(__file__).parents[2] / "run.py"
 
 
 def device() -> torch.device:
@@ -32,6 +29,10 @@ def on_ranks(work: Callable[[], None], *stage: str) -> None:
             launch.join(compute, device())
             work()
     elif compute.ranks > 1 or compute.launcher:
-        launch.start([sys.executable, str(_RUN), *stage], compute, paths.user_path(compute.checkpoints))
+        launch.start(
+            [sys.executable, "-P", "-m", "cxrscribe.stages", *stage],
+            compute,
+            paths.user_path(compute.checkpoints),
+        )
     else:
         work()

@@ -12,6 +12,7 @@ METRICS = Path("metrics")
 
 SOURCE = DATA / "source.json"
 WATCH = DATA / "watch"
+CODE = DATA / "code"
 INGEST = DATA / "ingest"
 IMAGES = DATA / "images"
 COHORT = DATA / "cohort"

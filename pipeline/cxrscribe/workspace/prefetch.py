@@ -6,6 +6,7 @@ from pathlib import Path
 from cxrscribe.config.evaluate import CHEXBERT, OWN_LABELLER
 from cxrscribe.encoders.hub import fetch
 from cxrscribe.errors import CxrscribeError
+from cxrscribe.runtime.targets import is_target
 from cxrscribe.workspace.params import Params
 
 
@@ -16,7 +17,7 @@ def prefetch(params: Params) -> Iterator[tuple[str, Path]]:
         (params.features.encoder, params.features.revision),
         *((name, "main") for name in others if name),
     ]
-    for name, revision in dict.fromkeys(models):
+    for name, revision in dict.fromkeys(model for model in models if not is_target(model[0])):
         local = Path(name).expanduser()
         yield name, local if local.is_dir() else fetch(name, revision).folder
     if (labeller := params.evaluate.labeller) != OWN_LABELLER:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from cxrscribe.config.base import read_yaml, validate
+from cxrscribe.config.base import read_yaml
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.io.artifacts import write_text
-from cxrscribe.workspace.params import Params
+from cxrscribe.workspace.params import parse_params
 from cxrscribe.workspace.render import render
 
 _FOLDER = Path(__file__).parent / "preset_files"
@@ -24,13 +24,13 @@ def preset_values(name: str) -> dict[str, Any]:
 
 def apply_preset(path: Path, name: str) -> list[str]:
     """Set every key that any preset sets, so that presets do not mix. `default` also resets all the rest
-    but the data's location. Returns the changes."""
+    but the data's location and the plug-ins' targets. Returns the changes."""
     current, wanted = dict(_flat(read_yaml(path))), dict(_flat(preset_values(name)))
     governed = {key for file in _FOLDER.glob("*.yaml") for key, _ in _flat(read_yaml(file))}
     kept = {
         key: value
         for key, value in current.items()
-        if key == ("data", "root") or (name != "default" and key not in governed)
+        if key == ("data", "root") or key[1:] == ("target",) or (name != "default" and key not in governed)
     }
     values: dict[str, Any] = {}
     for key, value in (kept | wanted).items():
@@ -38,7 +38,7 @@ def apply_preset(path: Path, name: str) -> list[str]:
         for part in key[:-1]:
             section = section.setdefault(part, {})
         section[key[-1]] = value
-    params = validate(Params, values, str(path))
+    params = parse_params(values, str(path))
     write_text(path, render(params))
     after = dict(_flat(params.model_dump(mode="json")))
     return [

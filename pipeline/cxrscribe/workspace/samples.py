@@ -3,9 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from cxrscribe.encoders.image import EncoderSpec
 from cxrscribe.generators.common.batch import ImageSet
+from cxrscribe.generators.common.materials import Materials, Split
 from cxrscribe.imaging.views import View
-from cxrscribe.io.artifacts import read_array, read_table
+from cxrscribe.io.artifacts import read_array, read_json, read_table
+from cxrscribe.io.tables import read_user_table
 from cxrscribe.workspace import paths
 
 
@@ -28,3 +31,21 @@ def image_set(samples: pd.DataFrame, needs: list[str]) -> ImageSet:
     else:
         array = np.empty((len(lateral), 0))
     return ImageSet(array, lateral, [rows.tolist() for rows in samples["images"]])
+
+
+def read_materials(needs: list[str]) -> Materials:
+    sees = bool({"images", "features"} & set(needs))
+    encoder = EncoderSpec(**read_json(paths.FEATURES / "encoder.json")) if sees else None
+    folders = {stage: paths.DATA / stage for stage in needs}
+    return Materials(_split("train", needs), _split("val", needs), encoder, read_views(), folders)
+
+
+def _split(split: str, needs: list[str]) -> Split:
+    samples = read_samples(split)
+    references = read_user_table(paths.REFERENCES / f"{split}.csv", {"report": []}, ["report"])["report"]
+    return Split(
+        image_set(samples, needs),
+        samples["study_id"].tolist(),
+        references.tolist(),
+        samples["patient_id"].tolist(),
+    )

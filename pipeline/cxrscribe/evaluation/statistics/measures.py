@@ -7,6 +7,7 @@ import pandas as pd
 
 from cxrscribe.config.evaluate import EvaluateParams
 from cxrscribe.evaluation.inputs.training import Band
+from cxrscribe.evaluation.metrics.base import COLUMN
 from cxrscribe.evaluation.metrics.meteor import meteor_from_statistics
 from cxrscribe.evaluation.metrics.overlap import bleu_from_statistics
 from cxrscribe.evaluation.statistics.bootstrap import Estimate, Measure, estimate
@@ -25,13 +26,16 @@ _SCORES = ("precision", "recall", "f1")
 
 def key_scores(estimates: Mapping[str, Estimate]) -> dict[str, Estimate]:
     """The scores on which systems are compared, by their short names."""
-    paths = {name: name for name in (*OVERLAP, "meteor_nltk")} | _CLINICAL
+    paths = {name: name for name in estimates if "." not in name} | _CLINICAL
     return {name: estimates[path] for name, path in paths.items() if path in estimates}
 
 
 def estimate_scores(studies: pd.DataFrame, params: EvaluateParams) -> dict[str, Estimate]:
     measures = [*overlap_measures(studies), *_clinical_measures(studies), *_tail_measures(studies)]
     measures += [_mean(f"faults.{fault}", studies[fault]) for fault in FAULTS]
+    measures += [
+        _mean(name.removeprefix(COLUMN), studies[name]) for name in studies if name.startswith(COLUMN)
+    ]
     return estimate(measures, list(studies["patient_id"]), params.resamples, params.seed)
 
 

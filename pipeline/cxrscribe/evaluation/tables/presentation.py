@@ -26,17 +26,17 @@ def _details(comparison: Comparison) -> list[tuple[str, Json]]:
 
 
 def _brief(comparison: Comparison) -> list[str]:
-    return ["bleu4", "rouge_l", "cider", comparison.clinical]
+    return ["bleu4", "rouge_l", "cider", comparison.clinical, *comparison.metrics]
 
 
-def _titles(names: Sequence[str]) -> list[str]:
-    return [TITLES[name] for name in names]
+def _titles(comparison: Comparison, names: Sequence[str]) -> list[str]:
+    return [comparison.titles[name] for name in names]
 
 
 def scores(comparison: Comparison, quoted: Quoted | None = None, remarks: Sequence[str] = ()) -> list[Block]:
     """The main table: overlap never appears without the blind row and a clinical score."""
     known = {*OVERLAP, *(name for result in comparison.results.values() for name in result.scores)}
-    names = [name for name in TITLES if name in known and name != "chexpert5_f1"]
+    names = [name for name in comparison.titles if name in known and name != "chexpert5_f1"]
 
     def row(system: str, values: Mapping[str, float], verdict: str) -> list[str]:
         return [system, *(_number(values.get(name)) for name in names), verdict]
@@ -49,7 +49,10 @@ def scores(comparison: Comparison, quoted: Quoted | None = None, remarks: Sequen
     if quoted:
         rows += [row(f"{system} (quoted)", values, "published") for system, values in quoted.rows.items()]
         said += [quoted.remark] if quoted.remark else []
-    return [Table(["System", *_titles(names), "Verdict"], rows), Remarks(said + cautions(comparison))]
+    return [
+        Table(["System", *_titles(comparison, names), "Verdict"], rows),
+        Remarks(said + cautions(comparison)),
+    ]
 
 
 def cautions(comparison: Comparison) -> list[str]:
@@ -93,9 +96,12 @@ def uncertainty(comparison: Comparison) -> list[Block]:
     for first, second in comparison.pairs():
         gaps = comparison.differences(first, second)
         tests.append([f"{first} - {second}", *(f"{gaps[n]} p={gaps[n].p:.2g}" for n in names)])
-    blocks: list[Block] = [Heading("95% intervals"), Table(["System", *_titles(names)], intervals)]
+    blocks: list[Block] = [
+        Heading("95% intervals"),
+        Table(["System", *_titles(comparison, names)], intervals),
+    ]
     if tests:
-        blocks += [Heading("Paired differences"), Table(["Pair", *_titles(names)], tests)]
+        blocks += [Heading("Paired differences"), Table(["Pair", *_titles(comparison, names)], tests)]
         blocks.append(Remarks(["p is two-sided, and not adjusted for the number of tests."]))
     return blocks
 
@@ -112,7 +118,12 @@ def image_reliance(comparison: Comparison) -> list[Block]:
     said = ["The drop is the score lost when each study gets another's images, with its 95% interval."]
     if not_rerun:
         said.append(f"For {', '.join(not_rerun)}, the finished reports were shuffled among patients instead.")
-    header = ["System", "Distinct reports", "Commonest report", *(f"{t} drop" for t in _titles(names))]
+    header = [
+        "System",
+        "Distinct reports",
+        "Commonest report",
+        *(f"{t} drop" for t in _titles(comparison, names)),
+    ]
     return [Heading("Does it read the image?"), Table(header, rows), Remarks(said)]
 
 
@@ -168,7 +179,7 @@ def leaks(comparison: Comparison, remarks: Sequence[str]) -> list[Block]:
         for system, detail in _details(comparison)
     ]
     said[-1] += f" The other {shared['studies'] - verbatim:,} score as follows."
-    return [Heading("Leak audit"), Remarks(said), Table(["System", *_titles(names)], rows)]
+    return [Heading("Leak audit"), Remarks(said), Table(["System", *_titles(comparison, names)], rows)]
 
 
 def diagnostics(comparison: Comparison) -> list[Block]:

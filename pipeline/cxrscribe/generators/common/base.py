@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from cxrscribe.config.generator import GeneratorParams, Schedule
 from cxrscribe.encoders.image import EncoderSpec
+from cxrscribe.errors import CxrscribeError
 from cxrscribe.generators.common.batch import ImageBatch, ImageSet
 from cxrscribe.generators.common.materials import Materials
 from cxrscribe.generators.common.report import Report
@@ -46,7 +47,7 @@ class Loop(Protocol):
 class Generator(nn.Module, ABC):
     """`cls(params, blueprint)` followed by `load_state_dict` must restore a trained generator."""
 
-    section: ClassVar[type[GeneratorParams]]
+    section: ClassVar[type[GeneratorParams]] = GeneratorParams
     quotes_training_text: ClassVar[bool] = True
     """Whether the saved generator holds training sentences verbatim."""
 
@@ -54,6 +55,7 @@ class Generator(nn.Module, ABC):
         super().__init__()
         self.params = params
         self.blueprint = blueprint
+        self.register_buffer("_place", torch.empty(0), persistent=False)  # gives a weightless one a device
 
     @classmethod
     @abstractmethod
@@ -64,11 +66,14 @@ class Generator(nn.Module, ABC):
     def generate(self, images: ImageBatch, params: Any) -> list[Report]:
         """One report per study, under the section's `generate` parameters."""
 
-    @property
-    def reads_pixels(self) -> bool:
-        """Whether it carries its own fine-tuned encoder, instead of reading the frozen one's tokens."""
-        return getattr(self.params, "fine_tune", False)
+    def write(self, images: ImageBatch, params: Any) -> list[Report]:
+        """`generate`, on this generator's device and checked."""
+        with torch.inference_mode():
+            reports = list(self.generate(images.to(self.device), params))
+        if len(reports) != len(images) or not all(isinstance(report, Report) for report in reports):
+            raise CxrscribeError(f"{type(self).__module__} must return one Report for each study of a batch.")
+        return reports
 
     @property
     def device(self) -> torch.device:
-        return next((tensor.device for tensor in (*self.parameters(), *self.buffers())), torch.device("cpu"))
+        return self.get_buffer("_place").device

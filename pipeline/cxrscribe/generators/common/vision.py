@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from cxrscribe.encoders.image import EncoderSpec, ImageEncoder, pool
+from cxrscribe.encoders.image import EncoderSpec, encoder_class, pool, pretrained
 from cxrscribe.generators.common.batch import ImageBatch, ImageSet
 
 _CALIBRATION_SAMPLES = 256
@@ -25,7 +25,7 @@ class Vision(nn.Module):
         self.grid = min(grid or spec.grid, spec.grid)
         self.tokens = 1 + self.grid**2
         self.width = len(spec.layers) * spec.width
-        self.encoder = ImageEncoder(replace(spec, grid=self.grid)) if fine_tune else None
+        self.encoder = encoder_class(spec.name)(replace(spec, grid=self.grid)) if fine_tune else None
         self.register_buffer("mean", torch.zeros(2, self.tokens, self.width))
         self.register_buffer("std", torch.ones(2, 1, self.width))
 
@@ -35,14 +35,14 @@ class Vision(nn.Module):
         return (self._tokens(images) - self.mean[view]) / self.std[view]
 
     def _tokens(self, images: ImageBatch) -> Tensor:
-        tokens = self.encoder(images.data) if self.encoder else pool(images.data.float(), self.grid)
+        tokens = self.encoder.tokens(images.data) if self.encoder else pool(images.data.float(), self.grid)
         return tokens.transpose(1, 2).flatten(2)
 
     @torch.no_grad()
     def prepare(self, images: ImageSet) -> None:
         """Before training: load the pretrained weights, and measure the tokens of evenly spread samples."""
         if self.encoder:
-            self.encoder = ImageEncoder.pretrained(self.encoder.spec)
+            self.encoder = pretrained(self.encoder.spec)
         count = min(len(images), _CALIBRATION_SAMPLES_ENCODED if self.encoder else _CALIBRATION_SAMPLES)
         batch = images.batch(np.linspace(0, len(images) - 1, count).astype(int).tolist())
         tokens = self._tokens(batch)

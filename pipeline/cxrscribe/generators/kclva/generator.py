@@ -11,8 +11,9 @@ from cxrscribe.generators.common.materials import Materials
 from cxrscribe.generators.common.report import Report, Sentence
 from cxrscribe.generators.kclva.beam_search import beam_search
 from cxrscribe.generators.kclva.decoder import Continuation, Decoder
-from cxrscribe.generators.kclva.encoders import ImageStudent
+from cxrscribe.generators.kclva.objective import KclvaObjective
 from cxrscribe.generators.kclva.params import KclvaGenerate, KclvaParams, KclvaTrain
+from cxrscribe.generators.kclva.students import ImageStudent
 from cxrscribe.generators.kclva.vocabulary import Vocabulary
 
 # Guidance reorders only the words that reach this share of the likeliest one's probability.
@@ -32,12 +33,10 @@ class Model(Generator):
 
     @classmethod
     def fit(cls, materials: Materials, params: KclvaTrain, loop: Loop) -> Self:
-        from cxrscribe.generators.kclva.objective import KclvaObjective
-
         vocabulary = Vocabulary.fit(materials.table("preprocess", "reports")["text"], params.min_word_count)
         model = cls(params, Blueprint(materials.encoder, {"vocabulary": vocabulary.words}))
         model.image_student.vision.prepare(materials.train.images)
-        objective = KclvaObjective(model, materials)
+        objective = KclvaObjective(model.image_student, model.decoder, vocabulary, params, materials)
         loop(objective, materials.train.images, params)
         if attention := objective.text_student.view_attention:
             weights = attention.kind_weights().tolist()
@@ -46,13 +45,9 @@ class Model(Generator):
             )
         return model
 
-    def context(self, images: ImageBatch) -> tuple[Tensor, Tensor]:
-        """What the decoder attends to when it has the images alone."""
-        tokens, encoded = self.image_student(images)
-        return self.decoder.fuse(images, tokens, encoded.shared)
-
     def generate(self, images: ImageBatch, params: KclvaGenerate) -> list[Report]:
-        context, mask = self.context(images)
+        tokens, encoded = self.image_student(images)
+        context, mask = self.decoder.fuse(images, tokens, encoded.shared)
         seeing = Continuation(self.decoder, context, mask, params.beams)
         blind = Continuation(self.decoder, context[:, :1], mask[:, :1], params.beams)
 

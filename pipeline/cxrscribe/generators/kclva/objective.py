@@ -1,7 +1,5 @@
 """KCLVA's training: Eq. 24 and 32, and the withdrawal of the report's own embedding."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -11,23 +9,33 @@ from cxrscribe.generators.common.base import Objective
 from cxrscribe.generators.common.batch import ImageBatch
 from cxrscribe.generators.common.materials import Materials, Split
 from cxrscribe.generators.kclva import losses
-from cxrscribe.generators.kclva.encoders import TextStudent
+from cxrscribe.generators.kclva.decoder import Decoder
+from cxrscribe.generators.kclva.params import KclvaTrain
+from cxrscribe.generators.kclva.students import ImageStudent, TextStudent
 from cxrscribe.generators.kclva.texts import Texts
-from cxrscribe.generators.kclva.vocabulary import PAD
+from cxrscribe.generators.kclva.vocabulary import PAD, Vocabulary
 from cxrscribe.knowledge.similarity import RadiographSimilarity
 from cxrscribe.runtime import ranks
-
-if TYPE_CHECKING:
-    from cxrscribe.generators.kclva.generator import Model
 
 _GROUPS_BY_LENGTH = 2
 
 
 class KclvaObjective(Objective):
-    def __init__(self, model: "Model", materials: Materials) -> None:
+    def __init__(
+        self,
+        image_student: ImageStudent,
+        decoder: Decoder,
+        vocabulary: Vocabulary,
+        params: KclvaTrain,
+        materials: Materials,
+    ) -> None:
         super().__init__()
-        params = model.params
-        self.model = model
+        self.image_student, self.decoder, self.vocabulary, self.params = (
+            image_student,
+            decoder,
+            vocabulary,
+            params,
+        )
         self.texts = Texts(materials, params.fine_tune)
         self.text_student = TextStudent(params, self.texts.width)
         self.image_teacher = materials.array("teachers", "image")
@@ -45,11 +53,11 @@ class KclvaObjective(Objective):
         texts = (
             materials.table("preprocess", "reports", split).set_index("study_id").loc[split.study_ids, "text"]
         )
-        return [self.model.vocabulary.encode(text, self.model.params.max_words) for text in texts]
+        return [self.vocabulary.encode(text, self.params.max_words) for text in texts]
 
     def losses(self, images: ImageBatch, progress: float) -> dict[str, Tensor]:
-        params, device = self.model.params, images.owner.device
-        tokens, image = self.model.image_student(images)
+        params, device = self.params, images.owner.device
+        tokens, image = self.image_student(images)
         texts = self.texts(images)
         text = self.text_student(texts.states, texts.mask, images.owner, texts.kinds)
 
@@ -64,9 +72,7 @@ class KclvaObjective(Objective):
         # α₁ of Eq. 14: the chance that a study's T is replaced by its estimate V.
         replaced = min(progress / params.image_only_from, 1) if params.image_only_from else 1
         estimate = (torch.rand(len(images), device=device) < replaced)[images.owner, None]
-        context, mask = self.model.decoder.fuse(
-            images, tokens, torch.where(estimate, image.shared, text.shared)
-        )
+        context, mask = self.decoder.fuse(images, tokens, torch.where(estimate, image.shared, text.shared))
         mask[:, 1:] &= torch.rand(len(images), 1, device=device) >= params.unconditioned
         logits, targets = self._teacher_forced([self.captions[s] for s in images.samples], context, mask)
         parts["caption"] = losses.caption_loss(logits, targets, len(images), params.caption_reduction)
@@ -80,7 +86,7 @@ class KclvaObjective(Objective):
 
     def _contrastive(self, cosine: Tensor, images: ImageBatch, progress: float) -> dict[str, Tensor]:
         """`cosine` compares the radiographs and texts of all ranks."""
-        params, cosine = self.model.params.contrastive, cosine.float()
+        params, cosine = self.params.contrastive, cosine.float()
         study = ranks.gather(torch.from_numpy(self.study[images.samples]).to(cosine.device)[images.owner])
         same_study = study[:, None] == study
         if params.loss == "infonce":
@@ -105,16 +111,17 @@ class KclvaObjective(Objective):
         for group in np.array_split(order, min(_GROUPS_BY_LENGTH, len(order))):
             ids = pad_sequence([torch.tensor(captions[i]) for i in group], True, PAD).to(context.device)
             real = ids[:, 1:] != PAD
-            hidden.append(self.model.decoder(ids[:, :-1], context[group], mask[group])[real])
+            hidden.append(self.decoder(ids[:, :-1], context[group], mask[group])[real])
             targets.append(ids[:, 1:][real])
-        return self.model.decoder.output(torch.cat(hidden)), torch.cat(targets)
+        return self.decoder.output(torch.cat(hidden)), torch.cat(targets)
 
     def finish_epoch(self) -> dict[str, float]:
         """The validation caption loss per token, from the images alone. The total loss has no lower bound."""
         total = tokens = 0.0
-        for images in self.val.images.batches(self.model.device):
+        for images in self.val.images.batches(self.decoder.places.device):
             captions = [self.val_captions[sample] for sample in images.samples]
-            logits, targets = self._teacher_forced(captions, *self.model.context(images))
+            seen, image = self.image_student(images)
+            logits, targets = self._teacher_forced(captions, *self.decoder.fuse(images, seen, image.shared))
             total += float(losses.caption_loss(logits, targets, 1, "sum"))
             tokens += len(targets)
         return {"score": -total / tokens, "caption": total / tokens}

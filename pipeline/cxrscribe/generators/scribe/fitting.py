@@ -1,7 +1,6 @@
 """Fit Scribe on a corpus. Its findings, sentences and threshold all come from that corpus."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,20 +14,18 @@ from cxrscribe.generators.common.base import Blueprint, Loop
 from cxrscribe.generators.common.materials import Materials, Split
 from cxrscribe.generators.scribe.calibration import best_threshold, fit_logistic
 from cxrscribe.generators.scribe.claims import Hierarchy, count_claims, finding_of, is_detail
+from cxrscribe.generators.scribe.composer import Composer
 from cxrscribe.generators.scribe.evidence import statement_table
+from cxrscribe.generators.scribe.network import ScribeNetwork
 from cxrscribe.generators.scribe.objective import HeadsObjective
-from cxrscribe.generators.scribe.params import ScribeGenerate, ScribeTrain
+from cxrscribe.generators.scribe.params import ScribeTrain
 from cxrscribe.generators.scribe.pool import build_pool
 from cxrscribe.generators.scribe.probe import describe, fit_probe
 from cxrscribe.text.protocols import r2gen_tokens
 
-if TYPE_CHECKING:
-    from cxrscribe.generators.scribe.generator import Model
-
-M = TypeVar("M", bound="Model")
 _STYLES = 24
 _BANK = 4096
-_STARTS = 24
+_STARTS, _START_NEIGHBOURS = 24, 100
 _WHITENING_SAMPLES = 192
 
 
@@ -44,7 +41,9 @@ class HeldOut:
     """The samples whose reports form the bank."""
 
 
-def fit_scribe(kind: type[M], materials: Materials, params: ScribeTrain, loop: Loop) -> tuple[M, HeldOut]:
+def fit_scribe(
+    materials: Materials, params: ScribeTrain, loop: Loop
+) -> tuple[ScribeNetwork, Blueprint, HeldOut]:
     train = materials.train
     hierarchy = Hierarchy(materials.table("terms", "concepts"))
     reports = _claims(materials, train, hierarchy)
@@ -75,43 +74,44 @@ def fit_scribe(kind: type[M], materials: Materials, params: ScribeTrain, loop: L
     unlearned = sorted(set(pool["claims"].explode().dropna()) - set(claims))
     rates = {claim: counts[claim] / counts[finding_of(claim)] for claim in unlearned}
     facts = {"claims": claims, "detail_rates": rates, "styles": style.shape[1]}
-    model = kind(params, Blueprint(materials.encoder, facts, tables))
-    labels, findings = _labels(reports, claims), len(model.findings)
+    blueprint = Blueprint(materials.encoder, facts, tables)
+    network = ScribeNetwork(params, blueprint)
+    labels, findings = _labels(reports, claims), len(network.findings)
 
-    model.vision.prepare(train.images)
+    network.vision.prepare(train.images)
     sample = train.images.batch(bank[:: -(-len(bank) // _WHITENING_SAMPLES)].tolist())
-    model.heads.prepare(model.vision(sample)[:, 1:], sample.lateral, labels[:, :findings].mean(dim=0))
-    val_labels = _labels(_claims(materials, materials.val, hierarchy), model.findings)
-    objective = HeadsObjective(model, labels[:, :findings], fold, materials.val.images, val_labels)
+    network.heads.prepare(network.vision(sample)[:, 1:], sample.lateral, labels[:, :findings].mean(dim=0))
+    val_labels = _labels(_claims(materials, materials.val, hierarchy), network.findings)
+    objective = HeadsObjective(network, labels[:, :findings], fold, materials.val.images, val_labels)
     loop(objective, train.images, params)
 
     with torch.no_grad():
-        batches = train.images.batches(model.device)
+        batches = train.images.batches(network.probe.device)
         logits = torch.cat([objective.logits(b)[fold[b.samples], np.arange(len(b))] for b in batches])
         targets = torch.cat([labels, labels.amax(dim=1, keepdim=True), style], dim=1)
         probe = fit_probe(
-            lambda b: describe(model.vision(b), b, params.grid), train.images, targets, fold, findings
+            lambda b: describe(network.vision(b), b, params.grid), train.images, targets, fold, findings
         )
-    model.probe.copy_(probe.weights)
+    network.probe.copy_(probe.weights)
     held_out = HeldOut(fold, labels, probe.held_out, logits, bank)
-    calibrate(model, held_out)
-    model.bank_style.copy_(probe.held_out[bank, len(claims) + 1 :])
-    model.blueprint.facts["starts"] = _starts(model)
-    return model, held_out
+    blueprint.facts["threshold"] = calibrate(network, held_out)
+    network.bank_style.copy_(probe.held_out[bank, len(claims) + 1 :])
+    blueprint.facts["starts"] = _starts(network, Composer(pool, tables["bank"]["tokens"]))
+    return network, blueprint, held_out
 
 
-def calibrate(model: "Model", held_out: HeldOut) -> None:
-    """A finding is calibrated on all studies, and a detail on those that have its finding."""
+def calibrate(network: ScribeNetwork, held_out: HeldOut) -> float:
+    """Calibrate a finding on all studies and a detail on those with its finding, and give the threshold."""
     inputs, labels = (
-        model.evidence_for(held_out.scores, held_out.logits).numpy(),
+        network.evidence_for(held_out.scores, held_out.logits).numpy(),
         held_out.labels.bool().numpy(),
     )
-    for claim, (name, parent) in enumerate(zip(model.claims, model.parents, strict=True)):
+    for claim, (name, parent) in enumerate(zip(network.claims, network.parents, strict=True)):
         rows = labels[:, parent] if is_detail(name) else slice(None)
-        model.calibration[claim] = torch.from_numpy(fit_logistic(inputs[rows, claim], labels[rows, claim]))
-    findings = slice(len(model.findings))
-    probabilities = model.calibrated(held_out.scores, held_out.logits).numpy()
-    model.blueprint.facts["threshold"] = best_threshold(probabilities[:, findings], labels[:, findings])
+        network.calibration[claim] = torch.from_numpy(fit_logistic(inputs[rows, claim], labels[rows, claim]))
+    findings = slice(len(network.findings))
+    probabilities = network.calibrated(held_out.scores, held_out.logits).numpy()
+    return best_threshold(probabilities[:, findings], labels[:, findings])
 
 
 def _claims(materials: Materials, split: Split, hierarchy: Hierarchy) -> list[set[str]]:
@@ -141,12 +141,12 @@ def _styles(texts: list[str], seed: int) -> Tensor:
     return torch.from_numpy(axes.fit_transform(grams.astype(np.float32)))
 
 
-def _starts(model: "Model") -> list[list[int]]:
+def _starts(network: ScribeNetwork, composer: Composer) -> list[list[int]]:
     """Good normal reports in a range of styles, from which each study's search sets out."""
-    nothing, neighbours = dict.fromkeys(model.claims, 0.0), ScribeGenerate().neighbours
-    styles = model.bank_style[:: -(-len(model.bank_style) // _STARTS)]
+    nothing = dict.fromkeys(network.claims, 0.0)
+    styles = network.bank_style[:: -(-len(network.bank_style) // _STARTS)]
     drafts = {
-        model.composer.compose(nothing, model.neighbour_weights(style, neighbours), 1, 0, [])
+        composer.compose(nothing, network.neighbour_weights(style, _START_NEIGHBOURS), 1, 0, [])
         for style in styles
     }
     return [list(draft) for draft in sorted(drafts) if draft]

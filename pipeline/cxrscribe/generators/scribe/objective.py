@@ -1,7 +1,5 @@
 """Training of the attention heads."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -9,17 +7,15 @@ from torch.nn import functional as F
 
 from cxrscribe.generators.common.base import Objective
 from cxrscribe.generators.common.batch import ImageBatch, ImageSet
-
-if TYPE_CHECKING:
-    from cxrscribe.generators.scribe.generator import Model
+from cxrscribe.generators.scribe.network import ScribeNetwork
 
 
 class HeadsObjective(Objective):
     def __init__(
-        self, model: "Model", labels: Tensor, fold: np.ndarray, val: ImageSet, val_labels: Tensor
+        self, network: ScribeNetwork, labels: Tensor, fold: np.ndarray, val: ImageSet, val_labels: Tensor
     ) -> None:
         super().__init__()
-        self.vision, self.heads = model.vision, model.heads
+        self.vision, self.heads = network.vision, network.heads
         self.labels, self.fold, self.val, self.val_labels = labels, torch.from_numpy(fold), val, val_labels
 
     def logits(self, images: ImageBatch) -> Tensor:

@@ -1,7 +1,5 @@
 """Teaser's training: Eq. 7 and 12, and the statistics that each epoch renews."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 import torch
@@ -14,12 +12,11 @@ from cxrscribe.generators.common.batch import ImageBatch
 from cxrscribe.generators.common.materials import Materials
 from cxrscribe.generators.teaser.losses import selection_loss, similarity_loss, topic_contrastive_loss
 from cxrscribe.generators.teaser.matcher import match
+from cxrscribe.generators.teaser.network import TeaserNetwork
 from cxrscribe.generators.teaser.params import TeaserGenerate
+from cxrscribe.generators.teaser.retrieval import Retriever
 from cxrscribe.runtime import ranks
 from cxrscribe.text.protocols import r2gen_tokens
-
-if TYPE_CHECKING:
-    from cxrscribe.generators.teaser.generator import Model
 
 _THRESHOLDS = (0.4, 0.43, 0.45, 0.47, 0.49, 0.52, 0.56, 0.62, 0.7)
 # An epoch is scored by validation BLEU-4 + ROUGE-L, plus this many times their lead over shuffled images.
@@ -32,34 +29,34 @@ class TeaserObjective(Objective):
     tally: Tensor
     """This epoch and rank so far, per query: selections, matches, and the sum of the matches' positions."""
 
-    def __init__(self, model: "Model", materials: Materials) -> None:
+    def __init__(self, network: TeaserNetwork, retriever: Retriever, materials: Materials) -> None:
         super().__init__()
-        self.model = model
-        self.val = materials.val
+        self.network, self.retriever, self.params = network, retriever, retriever.params
+        self.val, self.prose = materials.val, retriever.table["prose"].to_numpy()
         self.val_tokens = [r2gen_tokens(text) for text in materials.val.references]
         sentences = materials.table("preprocess", "sentences").sort_values(["study_id", "position"])
-        rows = pd.Index(model.blueprint.tables["gallery"]["text"]).get_indexer(sentences["text"])
+        rows = pd.Index(retriever.table["text"]).get_indexer(sentences["text"])
         by_study, none = sentences.groupby("study_id").indices, np.empty(0, int)
         self.reports = [rows[by_study.get(study, none)] for study in materials.train.study_ids]
-        queries = len(model.place)
+        queries = len(retriever.place)
         self.register_buffer("counts", torch.full((queries,), sum(map(len, self.reports)) / queries))
         self.register_buffer("tally", torch.zeros(3, queries))
 
     def losses(self, images: ImageBatch, progress: float) -> dict[str, Tensor]:
-        model, params = self.model, self.model.params
-        topics = model.network(images)
+        retriever, params = self.retriever, self.params
+        topics = self.network(images)
         reports = [self.reports[sample] for sample in images.samples]
         matches = match(
             topics.embeddings,
             topics.logits.sigmoid(),
             reports,
-            model.gallery,
-            model.groups,
+            retriever.gallery,
+            retriever.groups,
             params.match_probability,
         )
         matched = ranks.gather(topics.embeddings[matches.study, matches.query])
         rows = ranks.gather(matches.row)
-        sentences = F.normalize(model.gallery[rows].float(), dim=-1)
+        sentences = F.normalize(retriever.gallery[rows].float(), dim=-1)
         negatives = rows[:, None] != rows
         if params.negatives == "report":
             samples = ranks.gather(torch.from_numpy(images.samples).to(rows.device)[matches.study])
@@ -82,30 +79,31 @@ class TeaserObjective(Objective):
 
     def finish_epoch(self) -> dict[str, float]:
         """Renew the statistics, choose the threshold, and score the epoch."""
-        model = self.model
+        retriever = self.retriever
         selections, matches, places = ranks.total(self.tally)
         self.counts.copy_(selections)
-        model.place.copy_(torch.where(matches > 0, places / matches.clamp(min=1), model.place))
-        rare = slice(model.params.common_queries, None)
-        rare_share = float(matches[rare].mean()) / len(self.reports) if model.params.rare_queries else 0
+        retriever.place.copy_(torch.where(matches > 0, places / matches.clamp(min=1), retriever.place))
+        rare = slice(self.params.common_queries, None)
+        rare_share = float(matches[rare].mean()) / len(self.reports) if self.params.rare_queries else 0
         self.tally.zero_()
 
-        batches = [model.network(images) for images in self.val.images.batches(model.device)]
+        batches = [self.network(images) for images in self.val.images.batches(self.tally.device)]
         # Overlap would never choose to write a rare sentence, so τr reproduces their share in training.
         if rare_share:
             probabilities = torch.cat([topics.logits[:, rare] for topics in batches]).sigmoid()
-            model.thresholds[1] = probabilities.quantile(1 - rare_share)
+            retriever.thresholds[1] = probabilities.quantile(1 - rare_share)
         written: dict[float, list[list[str]]] = {threshold: [] for threshold in _THRESHOLDS}
         for topics in batches:
-            rows = model.retrieve(topics, TeaserGenerate())
+            rows = retriever.retrieve(topics, self.params.validation)
             for threshold, reports in written.items():
-                chosen = model.choose(topics, rows, TeaserGenerate(common_threshold=threshold))
+                settings = TeaserGenerate(**dict(self.params.validation), common_threshold=threshold)
+                chosen = retriever.choose(topics, rows, settings)
                 for own, queries in zip(rows, chosen, strict=True):
-                    reports.append(r2gen_tokens(" ".join(model.sentences[own[queries], 0])))
+                    reports.append(r2gen_tokens(" ".join(self.prose[own[queries]])))
         overlap, threshold = max(
             (self._overlap(reports), threshold) for threshold, reports in written.items()
         )
-        model.thresholds[0] = threshold
+        retriever.thresholds[0] = threshold
         # Overlap alone would keep the first epoch, which writes one report for everybody.
         reports, half = written[threshold], len(self.val_tokens) // 2
         lead = overlap - self._overlap(reports[half:] + reports[:half])

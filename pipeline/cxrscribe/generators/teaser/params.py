@@ -8,6 +8,17 @@ from cxrscribe.config.base import Fraction, Section
 from cxrscribe.config.generator import GeneratorParams, TransformerSchedule
 
 
+class Retrieval(Section):
+    at_least: NonNegativeInt = 5
+    """The likeliest queries that speak whatever the thresholds. 0 gives Eq. 8 as printed."""
+    duplicate_distance: float = Field(0.2, ge=0, le=2)
+    """A topic within this cosine distance of one already kept is dropped."""
+    frequency_bonus: NonNegativeFloat = 0.02
+    """Added to a sentence's cosine for each e-fold of its frequency, for the usual wording. 0 is Eq. 8."""
+    sort: bool = True
+    """Order sentences as in the training reports (SORT in Table III), not by probability."""
+
+
 class TeaserTrain(TransformerSchedule):
     epochs: PositiveInt = 16
     abstractor: bool = True
@@ -34,21 +45,15 @@ class TeaserTrain(TransformerSchedule):
     """Weight of the selection probability in the matching cost. 0 gives Eq. 6 as printed."""
     also_selected: Fraction = 0.9
     """A query above this cosine to a matched one counts as selected too. 1 switches that off."""
+    validation: Retrieval = Retrieval()
+    """How validation reports are written to choose the epoch and τc. Training never reads `generate`."""
 
 
-class TeaserGenerate(Section):
+class TeaserGenerate(Retrieval):
     common_threshold: Fraction | None = None
     """τc of Eq. 8. null takes the value with the best validation overlap."""
     rare_threshold: Fraction | None = None
     """τr of Eq. 8. null makes rare sentences as frequent on validation as they are in training."""
-    at_least: NonNegativeInt = 5
-    """The likeliest queries that speak whatever the thresholds. 0 gives Eq. 8 as printed."""
-    duplicate_distance: float = Field(0.2, ge=0, le=2)
-    """A topic within this cosine distance of one already kept is dropped."""
-    frequency_bonus: NonNegativeFloat = 0.02
-    """Added to a sentence's cosine for each e-fold of its frequency, for the usual wording. 0 is Eq. 8."""
-    sort: bool = True
-    """Order sentences as in the training reports (SORT in Table III), not by probability."""
 
 
 class TeaserParams(GeneratorParams):

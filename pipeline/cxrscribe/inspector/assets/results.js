@@ -2,7 +2,8 @@
 
 function scoreTable(split) {
   const names = Object.keys(split.scores).filter((name) => name !== "chexpert5_f1");
-  const best = (name) => Math.max(...split.systems.map((system) => system.scores[name]?.value ?? 0));
+  const extreme = (name) => (split.lowestWins.includes(name) ? Math.min : Math.max);
+  const best = (name) => extreme(name)(...split.systems.map((system) => system.scores[name]?.value ?? 0));
   const measured = split.systems.map((system) => [
     el("b", system.name),
     ...names.map((name) => {

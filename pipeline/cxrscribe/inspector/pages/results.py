@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from cxrscribe.evaluation.comparison import BLIND, TITLES
+from cxrscribe.evaluation.comparison import BLIND
 from cxrscribe.evaluation.results import Json
 from cxrscribe.evaluation.tables import presentation
 from cxrscribe.evaluation.tables.document import Block
@@ -31,7 +31,8 @@ def _split(results: Results, split: str) -> Json:
     tables = (presentation.image_reliance, presentation.long_tail, presentation.faults)
     return {
         "samples": comparison.any_detail["studies"],
-        "scores": {name: title for name, title in TITLES.items() if name in known},
+        "scores": {name: title for name, title in comparison.titles.items() if name in known},
+        "lowestWins": comparison.lowest_wins,
         "clinical": comparison.clinical,
         "systems": [
             {"name": name, "verdict": d["verdict"], "scores": d["key_scores"], "classes": _classes(d)}

@@ -18,4 +18,5 @@ teaser:
     topic_layers: 12
     common_queries: 25
     rare_queries: 8
+    validation: {frequency_bonus: 0.0}
   generate: {common_threshold: 0.45, rare_threshold: 0.45, frequency_bonus: 0.0}

@@ -18,4 +18,5 @@ teaser:
     topic_layers: 12
     common_queries: 50
     rare_queries: 20
+    validation: {frequency_bonus: 0.0}
   generate: {common_threshold: 0.38, rare_threshold: 0.38, frequency_bonus: 0.0}

@@ -10,9 +10,8 @@ from typing import Any
 
 from ruamel.yaml import YAML, YAMLError
 
-from cxrscribe.config.base import validate
 from cxrscribe.errors import CxrscribeError
-from cxrscribe.workspace.params import Params
+from cxrscribe.workspace.params import Params, parse_params
 from cxrscribe.workspace.reproduction.designs import Design, Row
 
 
@@ -46,7 +45,7 @@ def with_settings(values: Mapping[str, Any], settings: Iterable[str]) -> dict[st
 
 def plan(table: str, design: Design, values: Mapping[str, Any], seeds: int, state: str) -> list[Experiment]:
     """Seeds count up from each generator's own. `state` identifies the code and the data."""
-    base = validate(Params, values, "params.yaml")
+    base = parse_params(values, "params.yaml")
     experiments = []
     for offset in range(seeds):
         groups: list[list[Row]] = []
@@ -58,7 +57,7 @@ def plan(table: str, design: Design, values: Mapping[str, Any], seeds: int, stat
             groups[-1].append(row)
         for rows in groups:
             settings = _settings(rows, base, offset)
-            params = validate(Params, with_settings(values, settings), "params.yaml")
+            params = parse_params(with_settings(values, settings), "params.yaml")
             identity = params.model_dump_json(exclude={"compute"}) + state
             variant = re.sub(r"\W", "", rows[-1].label.replace("-", "no")) if len(groups) > 1 else "all"
             digest = hashlib.sha256(identity.encode()).hexdigest()[:8]

@@ -23,7 +23,9 @@ def summarise(design: Design, runs: Mapping[str, Sequence[Scored]], params: Eval
     }
     shown = [name for name in _SHOWN if all(name in run for own in seeds.values() for run in own)]
     clinical = shown[-1]
-    tested = ["bleu4", "rouge_l", clinical]
+    detail = runs[design.rows[0].label][0].detail
+    more = {name: metric["title"] for name, metric in detail.get("metrics", {}).items()}
+    shown, tested, titles = [*shown, *more], ["bleu4", "rouge_l", clinical, *more], TITLES | more
 
     scores = [
         [
@@ -39,15 +41,15 @@ def summarise(design: Design, runs: Mapping[str, Sequence[Scored]], params: Eval
         [f"{a} vs {b}", *(str(Difference.between(means[a][name], means[b][name])) for name in tested)]
         for a, b in design.contrasts
     ]
-    count, detail = max(map(len, runs.values())), runs[design.rows[0].label][0].detail
+    count = max(map(len, runs.values()))
     over = f"mean ± standard deviation over {count} seeds" if count > 1 else "one seed"
     return [
-        Table(["System", *(TITLES[name] for name in shown), "F1, shuffled"], scores),
-        Table(["95% intervals", *(TITLES[name] for name in tested)], intervals),
+        Table(["System", *(titles[name] for name in shown), "F1, shuffled"], scores),
+        Table(["95% intervals", *(titles[name] for name in tested)], intervals),
         Remarks(
             [
                 f"{detail['studies']:,} samples, protocol {detail['protocol']}, {over}.",
-                f"The last column is {TITLES[clinical]} when each study gets another's images.",
+                f"The last column is {titles[clinical]} when each study gets another's images.",
                 "Intervals resample patients, in pairs for a difference. They leave out the seeds' spread.",
             ]
         ),

@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 
-from cxrscribe.config.base import read_yaml, validate
+from cxrscribe.config.base import read_yaml
 from cxrscribe.evaluation.tables.document import markdown
-from cxrscribe.io.fingerprint import fingerprint
 from cxrscribe.workspace import paths
-from cxrscribe.workspace.params import Params
+from cxrscribe.workspace.digests import code_digests
+from cxrscribe.workspace.params import parse_params
 from cxrscribe.workspace.reproduction.designs import design
 from cxrscribe.workspace.reproduction.plan import plan, with_settings
 from cxrscribe.workspace.reproduction.queue import read_scores, run_missing
@@ -18,9 +17,10 @@ from cxrscribe.workspace.sources import describe_source, watched_files
 
 def reproduce(table: str, seeds: int, settings: Sequence[str], split: str, jobs: int) -> str:
     values = with_settings(read_yaml(paths.PARAMS), settings)
-    params = validate(Params, values, str(paths.PARAMS))
+    params = parse_params(values, str(paths.PARAMS))
     chosen = design(table, params)
-    code = [fingerprint(Path("pipeline"), pattern) for pattern in ("*.py", "*.tsv")]
+    used = list(dict.fromkeys(row.generator for row in chosen.rows))
+    code = code_digests(params.model_copy(update={"generators": used}))
     state = str([code, describe_source(params), watched_files(params)])
     experiments = plan(table, chosen, values, seeds, state)
     run_missing(experiments, settings, jobs)

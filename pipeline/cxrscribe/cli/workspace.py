@@ -1,9 +1,13 @@
-"""`cxrscribe init`, `preset` and `prefetch`."""
+"""`cxrscribe init`, `new`, `upgrade`, `preset` and `prefetch`."""
 
+import contextlib
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
+
+from cxrscribe.runtime.process import run_code_beside
+from cxrscribe.runtime.targets import CodeFolder
 
 _PRESETS = "default, teaser-iu, teaser-mimic, kclva-iu or kclva-mimic"
 
@@ -20,11 +24,31 @@ def init(
     print(f"Created {folder}. Run `dvc repro` in it.")
 
 
+def new(
+    kind: Annotated[Literal["generator", "encoder", "metric"], typer.Argument(help="What to write.")],
+    name: Annotated[str, typer.Argument(help="Lower-case letters, digits and _.")],
+) -> None:
+    """Write a working plugins/NAME.py, and enter it in params.yaml."""
+    from cxrscribe.workspace.new_plugin import new_plugin
+
+    print(new_plugin(kind, name))
+
+
+def upgrade(folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="A workspace.")] = Path()) -> None:
+    """Bring a workspace to this release. Its values, history, experiments and cache are kept."""
+    from cxrscribe.workspace.upgrade import upgrade
+
+    with contextlib.chdir(folder), CodeFolder(Path(), ["plugins"]).active():
+        for message in upgrade():
+            print(message)
+
+
 def preset(name: Annotated[str, typer.Argument(help=f"{_PRESETS}.")]) -> None:
     """Apply a paper's own settings to params.yaml, or go back to the defaults."""
     from cxrscribe.workspace.paths import PARAMS
     from cxrscribe.workspace.presets import apply_preset
 
+    run_code_beside("cxrscribe")  # a workspace of release 0.1 would refuse later parameters
     changes = apply_preset(PARAMS, name)
     print("\n".join(changes) if changes else f"{PARAMS} already has these settings.")
 

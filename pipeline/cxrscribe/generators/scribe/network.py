@@ -1,0 +1,72 @@
+"""From images to the probability of each claim, and to the training reports of a like style."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from cxrscribe.generators.common.base import Blueprint
+from cxrscribe.generators.common.batch import ImageBatch
+from cxrscribe.generators.common.vision import Vision
+from cxrscribe.generators.scribe.attention import AttentionHeads
+from cxrscribe.generators.scribe.claims import finding_of, is_detail
+from cxrscribe.generators.scribe.params import ScribeTrain
+from cxrscribe.generators.scribe.probe import describe
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What Scribe sees in a batch of studies."""
+
+    probabilities: Tensor
+    """(studies, claims). A detail's is conditional on its finding."""
+    style: Tensor
+    """(studies, styles): the predicted wording of the report."""
+    attention: Tensor
+    """(studies, findings, 2 × patches)."""
+
+
+class ScribeNetwork(nn.Module):
+    probe: Tensor
+    """(descriptor width, claims + 1 + styles). The middle column predicts that there is any finding."""
+    calibration: Tensor
+    """(claims, 4): logistic weights for `evidence_for`, then the intercept."""
+    bank_style: Tensor
+    """The style that was predicted, held out, for each report of the bank."""
+
+    def __init__(self, params: ScribeTrain, blueprint: Blueprint) -> None:
+        super().__init__()
+        self.params, styles = params, blueprint.facts["styles"]
+        self.claims: list[str] = blueprint.facts["claims"]
+        self.findings = [claim for claim in self.claims if not is_detail(claim)]
+        self.parents = [self.findings.index(finding_of(claim)) for claim in self.claims]
+        self.vision = Vision(blueprint.encoder, grid=0)
+        self.heads = AttentionHeads(params, self.vision.width, self.vision.grid**2, len(self.findings))
+        regions = min(params.grid, self.vision.grid) ** 2
+        shape = 2 * regions * self.vision.width, len(self.claims) + 1 + styles
+        self.register_buffer("probe", torch.zeros(shape))
+        self.register_buffer("calibration", torch.zeros(len(self.claims), 4))
+        self.register_buffer("bank_style", torch.zeros(len(blueprint.tables["bank"]), styles))
+
+    def evidence_for(self, scores: Tensor, logits: Tensor) -> Tensor:
+        """(studies, claims, 3): a claim's probe score, that of what it narrows, and its finding's logit."""
+        claims, findings = len(self.claims), len(self.findings)
+        wider = [claims] * findings + self.parents[findings:]
+        return torch.stack([scores[:, :claims], scores[:, wider], logits[:, self.parents]], dim=-1)
+
+    def calibrated(self, scores: Tensor, logits: Tensor) -> Tensor:
+        weights, intercept = self.calibration[:, :-1], self.calibration[:, -1]
+        return ((self.evidence_for(scores, logits) * weights).sum(dim=-1) + intercept).sigmoid()
+
+    def forward(self, images: ImageBatch) -> Reading:
+        tokens = self.vision(images)
+        scores = describe(tokens, images, self.params.grid) @ self.probe
+        logits, attention = (values.mean(dim=0) for values in self.heads(tokens[:, 1:], images))
+        return Reading(self.calibrated(scores, logits), scores[:, len(self.claims) + 1 :], attention)
+
+    def neighbour_weights(self, style: Tensor, neighbours: int) -> np.ndarray:
+        """Weights over the bank that fall off with each report's rank by nearness of predicted style."""
+        distance = (self.bank_style - style).square().sum(dim=1).cpu().numpy()
+        rank = np.argsort(np.argsort(distance, kind="stable"))
+        return np.exp(-rank / min(neighbours, len(rank) / 8))

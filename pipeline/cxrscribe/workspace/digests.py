@@ -1,0 +1,61 @@
+"""One digest of code for each stage and generator, which `source` writes and the stage depends on."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from cxrscribe.errors import CxrscribeError
+from cxrscribe.io.artifacts import read_json
+from cxrscribe.runtime.targets import BUILT_IN, encoder_target
+from cxrscribe.workspace import paths
+from cxrscribe.workspace.code import code_of
+from cxrscribe.workspace.params import Params
+
+
+def describe_code(targets: list[str]) -> dict[str, Any]:
+    code = code_of(targets)
+    return {"digest": code.digest(), "targets": targets, "libraries": dict(sorted(code.libraries.items()))}
+
+
+def code_digests(params: Params) -> dict[str, dict[str, Any]]:
+    """By the stage's name in DVC, such as `train@scribe`."""
+    return {name: describe_code(targets) for name, targets in _stages(params)}
+
+
+def _stages(params: Params) -> Iterator[tuple[str, list[str]]]:
+    def named(kind: str, *names: str) -> list[str]:
+        return [BUILT_IN[kind].get(name, name) for name in names]
+
+    encoder = named("encoder", encoder_target(params.features.encoder))
+    metrics = named("metric", *params.evaluate.metrics)
+    teacher = named("encoder", encoder_target(params.teachers.image or ""))
+    for stage in sorted(path.stem for path in Path(__file__).parents[1].glob("stages/[!_]*.py")):
+        module = f"cxrscribe.stages.{stage}"
+        if stage not in ("train", "generate", "evaluate", "bundle", "source"):
+            yield (
+                stage,
+                [module, *{"features": encoder, "teachers": teacher, "compare": metrics}.get(stage, [])],
+            )
+        elif stage != "source":
+            for name in params.generators:
+                section = getattr(params, name)
+                used = named("generator", section.target or name)
+                used += encoder if stage == "bundle" or "images" in section.needs() else []
+                yield f"{stage}@{name}", [module, *(metrics if stage == "evaluate" else used)]
+
+
+@contextmanager
+def code_unchanged(stage: str) -> Iterator[None]:
+    """DVC files a stage's outputs under its digest, so no other code may write them, early or late."""
+
+    def check() -> None:
+        recorded = stage != "source" and read_json(paths.CODE / f"{stage}.json")
+        if recorded and describe_code(recorded["targets"]) != recorded:
+            raise CxrscribeError(
+                f"The code of {stage} has changed since `source` ran: run `dvc repro` again."
+            )
+
+    check()
+    yield
+    check()

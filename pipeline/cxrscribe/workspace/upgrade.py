@@ -1,0 +1,52 @@
+"""Bring a workspace to the installed release. Nothing is committed, and no artifact is touched."""
+
+import hashlib
+import shutil
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from cxrscribe.errors import CxrscribeError
+from cxrscribe.io.artifacts import read_json, write_text
+from cxrscribe.workspace import paths
+from cxrscribe.workspace.digests import code_digests
+from cxrscribe.workspace.params import read_params
+from cxrscribe.workspace.render import with_missing
+from cxrscribe.workspace.scaffold import furnish, git, skeleton
+
+_COPY, _STAGES = Path("pipeline"), Path("dvc.yaml")
+# What earlier releases wrote, by `_is_released`: 0.1's copy of the code, and each release's dvc.yaml.
+_RELEASED = {"fffd60f5d7b2b700", "0c7e5f0849a663a0"}
+
+
+def upgrade() -> Iterator[str]:
+    """Upgrade the working directory, and yield what was done."""
+    params = read_params(paths.PARAMS)
+    if not _STAGES.is_file() or (Path("constraints.txt").exists() and (_COPY / "cxrscribe").is_dir()):
+        raise CxrscribeError(f"{Path.cwd()} is not from `cxrscribe init`. Update a checkout with `git pull`.")
+    digests = code_digests(params)
+    text, added = with_missing(paths.PARAMS.read_text(encoding="utf-8-sig"), params)
+    if added:
+        write_text(paths.PARAMS, text)
+        yield f"Added to params.yaml, at their defaults: {', '.join(added)}."
+    if _STAGES.read_text(encoding="utf-8") != skeleton("dvc.yaml"):
+        if not _is_released([_STAGES]):
+            kept = shutil.copyfile(_STAGES, f"dvc.yaml.before-{time.strftime('%Y%m%d-%H%M%S')}")
+            yield f"Your own dvc.yaml is kept as {kept}. Put your stages in another folder's dvc.yaml."
+        write_text(_STAGES, skeleton("dvc.yaml"))
+        yield "Replaced dvc.yaml."
+    git(Path(), "add", "--force", *furnish(Path()))  # --queue and --temp see only files that git knows
+    if _is_released(file for file in _COPY.rglob("*") if "__pycache__" not in file.parts):
+        shutil.rmtree(_COPY)
+        yield "Removed pipeline/, the unchanged copy of the earlier release."
+    elif (_COPY / "cxrscribe").is_dir():
+        yield "pipeline/ is modified, so it is kept, but it NO LONGER RUNS: move your changes into plug-ins."
+    before = {file.stem: read_json(file) for file in paths.CODE.glob("*.json")}
+    stale = [stage for stage, code in digests.items() if before.get(stage) != code]
+    which = "every stage" if len(stale) == len(digests) else f"{', '.join(stale)} and what follows from them"
+    yield f"`dvc repro` will re-run {which}." if stale else "No stage's code has changed: none will re-run."
+
+
+def _is_released(found: Iterable[Path]) -> bool:
+    files = sorted((f.as_posix(), f.read_bytes().replace(b"\r\n", b"\n")) for f in found if f.is_file())
+    return hashlib.sha256(repr(files).encode()).hexdigest()[:16] in _RELEASED

@@ -1,0 +1,1 @@
+"""Your own generators, encoders and metrics. `cxrscribe new` starts one."""
