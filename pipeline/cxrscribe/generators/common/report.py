@@ -32,10 +32,23 @@ class Sentence:
 
 
 @dataclass(frozen=True)
+class Finding:
+    """What a generator makes of one finding, whether or not its report names it."""
+
+    concept: str
+    """Its id in the terminology."""
+    assessed: bool
+    probability: float | None = None
+    """None unless it is assessed."""
+
+
+@dataclass(frozen=True)
 class Report:
     sentences: list[Sentence]
     warnings: list[str] = field(default_factory=list)
     """Doubts about the input images."""
+    findings: list[Finding] = field(default_factory=list)
+    """Empty for a generator that has no probabilities."""
 
     @property
     def text(self) -> str:
