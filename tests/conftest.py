@@ -1,11 +1,19 @@
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from tests.needs import require
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.register_profile("fuzz", derandomize=False, deadline=None, max_examples=1500, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def java():
+    require(shutil.which("java"), "Java")
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,6 @@
 """Small made-up corpora for the evaluation tests."""
 
 import random
-import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -10,7 +9,7 @@ import pytest
 from cxrscribe.evaluation.inputs.by_id import Report, Reports
 from cxrscribe.io.tables import write_csv
 
-needs_java = pytest.mark.skipif(not shutil.which("java"), reason="Java is not installed")
+needs_java = pytest.mark.usefixtures("java")
 
 NORMAL = "The heart is normal in size. The lungs are clear. There is no pneumothorax."
 CASES = [

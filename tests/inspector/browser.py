@@ -5,8 +5,9 @@ import re
 import shutil
 from contextlib import contextmanager
 
-import pytest
 from playwright.sync_api import sync_playwright
+
+from tests.needs import require
 
 PAGES = ("results", "corpus", "terms", "similarity", "galleries", "studies")
 _FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -19,8 +20,7 @@ def page_data(report, name):
 @contextmanager
 def opened(report):
     """Yield the page, and fail afterwards if it logged an error or asked for anything but its own file."""
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not installed")
+    require(chromium := shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
     errors, requests = [], []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=_FLAGS)

@@ -10,6 +10,7 @@ from cxrscribe.knowledge.extractor import Extractor
 from cxrscribe.knowledge.mention import Mention
 from cxrscribe.knowledge.phrases import ParseGrowth, RuleGrowth
 from tests.knowledge.reading import default_extractor, said, statements
+from tests.needs import require
 
 
 def described(text, extractor=None):
@@ -48,8 +49,7 @@ def test_a_parse_reaches_past_words_that_stop_the_rules():
 
 def test_a_real_model_grows_phrases():
     model = os.environ.get("CXRSCRIBE_TEST_SPACY_MODEL", "en_core_web_sm")
-    if not (os.path.isdir(model) or importlib.util.find_spec(model)):
-        pytest.skip("no spaCy model: install en_core_web_sm, or set CXRSCRIBE_TEST_SPACY_MODEL")
+    require(os.path.isdir(model) or importlib.util.find_spec(model), f"CXRSCRIBE_TEST_SPACY_MODEL, {model},")
     extractor = Extractor(TermsParams(spacy_model=model))
     text = "A small nodule has developed in the left apex."
     assert described(text, extractor) == [

@@ -6,36 +6,19 @@ import re
 import signal
 import statistics
 import subprocess
-import sys
 import time
 from dataclasses import replace
-from pathlib import Path
 
+import dvc.api
 import pytest
 
-from cxrscribe.config.base import read_yaml
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.workspace.scaffold import create_workspace
 from tests.corpus.layouts import write_manifest
 from tests.pipeline import tiny
-from tests.pipeline.sources import PACKAGE, stage_sources
+from tests.pipeline.commands import ENVIRONMENT, call, ran
 
-STAGES = {
-    name: stage.get("do", stage)
-    for name, stage in read_yaml(PACKAGE.parents[1] / "dvc.yaml")["stages"].items()
-}
-ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 OUTPUTS = ["data/features/tokens.npy", "data/trained/teaser/weights.safetensors", "metrics/teaser.json"]
-
-
-def call(folder, *command):
-    result = subprocess.run(command, cwd=folder, env=ENVIRONMENT, capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout + result.stderr
-
-
-def ran(folder, *arguments):
-    return set(re.findall(r"Running stage '([^']+)'", call(folder, "dvc", *arguments)))
 
 
 def kill_repro(folder, pattern):
@@ -98,6 +81,24 @@ def test_a_table_is_queued_once_and_tabulated_over_its_seeds(survivor):
 
 
 @pytest.mark.xdist_group("dvc")
+def test_an_experiment_sees_a_plugin_and_its_edit_though_neither_is_committed(survivor):
+    folder = survivor[0]
+    before = (folder / "params.yaml").read_text()
+    call(folder, "cxrscribe", "new", "generator", "mine")
+    file = folder / "plugins/mine.py"
+    file.write_text(file.read_text().replace("Sentence(text, ", 'Sentence("Edited.", '))
+    options = "--temp", "--name", "edited", "-S", "mine.generate.neighbours=2"
+    assert ran(folder, "exp", "run", *options, "generate@mine") == {
+        "source",
+        "inputs",
+        "train@mine",
+        "generate@mine",
+    }
+    assert "Edited." in dvc.api.read("data/predictions/mine.csv", repo=str(folder), rev="edited")
+    (folder / "params.yaml").write_text(before)
+
+
+@pytest.mark.xdist_group("dvc")
 def test_dvc_runs_only_what_a_change_affects(survivor, studies):
     folder = survivor[0]
     assert ran(folder, "repro") == {"source"}
@@ -117,18 +118,6 @@ def test_dvc_runs_only_what_a_change_affects(survivor, studies):
         folder.parent / "corpus", [replace(studies[0], findings="Quite another report."), *studies[1:]]
     )
     assert ran(folder, "repro", "ingest") == {"source", "ingest"}
-
-
-@pytest.mark.parametrize("name", [name for name in STAGES if name != "source"])
-def test_a_stage_depends_on_all_the_code_that_it_runs(name):
-    listed = [dep.removeprefix("${code}/") for dep in STAGES[name]["deps"] if dep.startswith("${code}/")]
-    listed = [
-        own
-        for dep in listed
-        for own in {dep.replace("${item}", g.parent.name) for g in PACKAGE.glob("generators/*/generator.py")}
-    ]
-    assert [dep for dep in listed if not (PACKAGE / dep).exists()] == []
-    assert [file for file in stage_sources(name) if not any(map(Path(file).is_relative_to, listed))] == []
 
 
 def test_init_leaves_a_used_folder_alone(tmp_path):

@@ -64,26 +64,47 @@ def test_scribe_neither_contradicts_nor_repeats_itself_however_sensitive(copy, s
     ("name", "train"),
     [
         ("teaser", {"visual_queries": 0}),
-        ("teaser", {"precision": "bf16-mixed", "epochs": 1}),
-        ("kclva", {"precision": "bf16-mixed", "epochs": 1}),
-        ("teaser", {"abstractor": False, "negatives": "report", "match_probability": 0, "also_selected": 1}),
-        ("teaser", {"separable": False, "contrastive_weight": 0}),
-        ("teaser", {"rare_queries": 0, "common_queries": 2}),
-        ("kclva", {"contrastive": {"loss": "infonce"}, "view_attention": False}),
-        ("kclva", {"contrastive": {"loss": "infonce"}, "view_mask": "multiply", "caption_reduction": "mean"}),
-        ("kclva", {"view_attention": False, "batch_size": 1, "epochs": 1}),
+        ("teaser", {"precision": "bf16-mixed"}),
+        ("teaser", {"abstractor": False}),
+        ("teaser", {"negatives": "report"}),
+        ("teaser", {"match_probability": 0}),
+        ("teaser", {"also_selected": 1}),
+        ("teaser", {"separable": False}),
+        ("teaser", {"contrastive_weight": 0}),
+        ("teaser", {"rare_queries": 0}),
+        ("teaser", {"common_queries": 2}),
+        ("kclva", {"precision": "bf16-mixed"}),
+        ("kclva", {"contrastive": {"loss": "infonce"}}),
+        ("kclva", {"contrastive_weight": 0}),
+        ("kclva", {"distillation_weight": 0}),
+        ("kclva", {"view_attention": False}),
+        ("kclva", {"view_mask": "multiply"}),
+        ("kclva", {"caption_reduction": "mean"}),
+        ("kclva", {"batch_size": 1}),
     ],
 )
 def test_ablations(built, copy, settings, name, train):
+    """One switch at a time. Without any, a second run gives the same bytes: see the first test."""
     tiny.write_params(copy, tiny.merged(settings, {name: {"train": train}}))
-    tiny.run(copy, f"train {name}", f"generate {name}")
-    curve = f"metrics/training/{name}/train_loss.tsv"
-    assert (copy / curve).read_text() != (built / curve).read_text()
+    tiny.run(copy, f"train {name}", *["generate teaser"] * (name == "teaser"))
+    weights = f"data/trained/{name}/weights.safetensors"
+    assert (copy / weights).read_bytes() != (built / weights).read_bytes()
     if train.get("visual_queries") == 0:
         assert predictions(copy, name)["report"].nunique() == 1
     if train.get("rare_queries") == 0:
         assert len(pd.read_parquet(copy / "data/partition/rare.parquet")) > 0
         assert not pd.read_parquet(copy / "data/evidence/teaser.parquet")["rare"].any()
+
+
+def test_teaser_validates_by_its_train_parameters_alone(built, copy, settings):
+    def scores(changes):
+        tiny.write_params(copy, tiny.merged(settings, {"teaser": changes}))
+        tiny.run(copy, "train teaser")
+        return (copy / curve).read_text()
+
+    curve, other = "metrics/training/teaser/val_score.tsv", {"frequency_bonus": 0}
+    assert scores({"generate": other}) == (built / curve).read_text()
+    assert scores({"train": {"validation": other}}) != (built / curve).read_text()
 
 
 def test_fine_tuning_reaches_every_trainable_part(settings, encoders, tmp_path, monkeypatch):

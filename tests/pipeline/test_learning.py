@@ -8,15 +8,19 @@ from cxrscribe.knowledge.labels import iu_findings, mesh_findings
 from tests.pipeline import tiny
 
 pytestmark = pytest.mark.xdist_group("built")
+KCLVA = {"epochs": 12, "width": 48, "grid": 4, "learning_rate": 5e-3, "max_words": 60}
+KCLVA |= {"batch_size": 8, "fusion_layers": 1, "decoder_layers": 1}
 
 
 @pytest.fixture(scope="module")
 def demo(encoders, tmp_path_factory):
     changes = {
-        "generators": ["scribe"],
+        "generators": ["nearest", "teaser", "kclva", "scribe"],
         "data": {"demo_studies": 200},
         "images": {"size": 128},
         "features": {"encoder": "facebook/dinov2-small", "size": 112, "layers": [3], "grid": 8},
+        "teaser": {"train": {"epochs": 12, "width": 48, "grid": 4, "learning_rate": 3e-3, "topic_layers": 1}},
+        "kclva": {"train": KCLVA, "generate": {"beams": 1}},
     }
     folder = tmp_path_factory.mktemp("demo")
     return tiny.build(folder, tiny.tiny_params(encoders, **changes), ("train", "generate"))
@@ -36,6 +40,10 @@ def findings_f1(folder, file):
     )
 
 
-def test_scribe_reports_what_is_drawn(demo):
-    assert findings_f1(demo, "scribe.csv") > 0.7
-    assert findings_f1(demo, "scribe.shuffled.csv") < 0.4
+@pytest.mark.parametrize(
+    ("name", "least"), [("nearest", 0.4), ("teaser", 0.4), ("kclva", 0.4), ("scribe", 0.7)]
+)
+def test_a_generator_reports_what_is_drawn(demo, name, least):
+    own, shuffled = findings_f1(demo, f"{name}.csv"), findings_f1(demo, f"{name}.shuffled.csv")
+    print(name, own, shuffled)
+    assert own > least and own > 1.75 * shuffled

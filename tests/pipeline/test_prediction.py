@@ -107,5 +107,16 @@ def test_mistakes_are_named(built, images, tmp_path):
 def test_a_bundle_with_anothers_weights_is_refused(built, tmp_path):
     bundle = shutil.copytree(built / "models/teaser", tmp_path / "mixed")
     shutil.copyfile(built / "models/kclva/weights.safetensors", bundle / "weights.safetensors")
+    settings = json.loads((bundle / "bundle.json").read_text())
+    (bundle / "bundle.json").write_text(json.dumps(settings | {"digests": {}}))  # as in format 1
     with pytest.raises(cxrscribe.CxrscribeError, match="do not belong together"):
         cxrscribe.load(bundle)
+
+
+@pytest.mark.parametrize("name", ["weights.safetensors", "gallery.parquet", "encoder/model.safetensors"])
+def test_a_damaged_file_of_the_right_size_is_refused(built, tmp_path, name):
+    file = shutil.copytree(built / "models/scribe", tmp_path / "damaged") / name
+    content = file.read_bytes()
+    file.write_bytes(content[: len(content) // 2].ljust(len(content), b"\0"))
+    with pytest.raises(cxrscribe.CxrscribeError, match=f"{file.name} is missing, damaged or changed"):
+        cxrscribe.load(tmp_path / "damaged")

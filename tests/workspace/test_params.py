@@ -2,13 +2,13 @@ import pytest
 
 from cxrscribe.config.base import read_yaml, validate
 from cxrscribe.errors import CxrscribeError
-from cxrscribe.workspace.params import Params
+from cxrscribe.workspace.params import Params, read_params
 from cxrscribe.workspace.presets import apply_preset
-from cxrscribe.workspace.render import render
+from cxrscribe.workspace.render import render, with_missing
 
 
 def load(path):
-    return validate(Params, read_yaml(path), "params.yaml")
+    return read_params(path)
 
 
 @pytest.fixture
@@ -29,6 +29,16 @@ def file(tmp_path):
         ("generators: [tezer]", "generators: 'tezer' is not one of"),
         ("generators: [blind, blind]", "listed twice"),
         ("{generators: [kclva], kclva: {train: {fine_tune: true}}}", "teachers.image"),
+        ("mine: {target: nowhere.models:Model}", "has no module nowhere"),
+        ("mine: {target: json:JSONDecoder}", "must name a subclass of cxrscribe.plugins.generator.Generator"),
+        ("mine: {target: scribble}", "no generator 'scribble': name blind, "),
+        (
+            "mine: {target: scribe, train: {fold: 3}}",
+            "mine.train.fold is not a parameter .did you mean folds",
+        ),
+        ("data: {target: scribe}", "'data' cannot name a plug-in"),
+        ("My Model: {target: scribe}", "'My Model' cannot name a plug-in"),
+        ("evaluate: {metrics: [blue]}", "no metric 'blue'"),
         ("data: [", "not valid YAML"),
     ],
 )
@@ -54,9 +64,35 @@ def test_presets_replace_each_other_and_keep_the_users_other_settings(file):
     assert "data.unit: image -> study" in apply_preset(file, "teaser-iu")
     params = load(file)
     assert (params.data.root, params.compute.workers, params.teaser.train.topic_layers) == ("/my/data", 3, 12)
+    assert params.teaser.train.validation.frequency_bonus == params.teaser.generate.frequency_bonus == 0
     assert params.kclva == Params().kclva
     apply_preset(file, "default")
     assert load(file) == validate(Params, {"data": {"root": "/my/data"}}, "")
+
+
+def test_a_preset_keeps_a_second_copy_of_a_generator(file):
+    file.write_text("generators: [wide]\nwide: {target: scribe, train: {width: 9}}")
+    apply_preset(file, "teaser-iu")
+    assert (load(file).wide.target, load(file).wide.train.width) == ("scribe", 9)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{}",
+        "# mine\ndata: {seed: 3}  # lucky\nteaser: {train: {epochs: 2}}",
+        "# mine\n\nteaser:\n    # why\n    train:\n        # lucky\n        epochs: 2\n\n# end\n",
+        "---\nblind:\n  train: {\n    seed: 1\n  }\nevaluate:\n  labels:\n  - a.csv",
+    ],
+)
+def test_missing_keys_are_added_without_touching_the_users_text(file, text):
+    file.write_text(text)
+    params = load(file)
+    whole, added = with_missing(text, params)
+    file.write_text(whole, encoding="utf-8")
+    assert read_yaml(file) == params.model_dump(mode="json")
+    assert "kclva" in added and with_missing(whole, params) == (whole, [])
+    assert all(line[line.index("#") :] in whole for line in text.splitlines() if "#" in line)
 
 
 def test_an_unknown_preset_lists_the_real_ones(file):
