@@ -142,7 +142,7 @@ def test_an_error_in_a_plugin_keeps_its_traceback(own, old, replacement, stage, 
     edit(own / "plugins/mine.py", old, replacement)
     with pytest.raises(error) as raised, entry_point():
         tiny.run(own, stage)
-    assert any(entry.path.name == "mine.py" for entry in raised.traceback)
+    assert any(str(entry.path).endswith("mine.py") for entry in raised.traceback)
 
 
 @pytest.mark.parametrize(

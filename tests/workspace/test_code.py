@@ -14,7 +14,7 @@ from cxrscribe.config.base import read_yaml
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.runtime.targets import CodeFolder
 from cxrscribe.workspace import code
-from cxrscribe.workspace.code import code_of
+from cxrscribe.workspace.code import Sources
 from cxrscribe.workspace.digests import code_digests, code_unchanged
 from cxrscribe.workspace.params import Params
 
@@ -56,7 +56,9 @@ def test_every_module_that_a_stage_imports_is_in_its_digest():
     graph = grimp.build_graph("cxrscribe", cache_dir=None)
     for stage, recorded in code_digests(Params()).items():
         roots = [target.partition(":")[0] for target in recorded["targets"]]
-        modules = {name.removesuffix(".py").removesuffix("/__init__") for name in code_of(roots).files}
+        modules = {
+            name.removesuffix(".py").removesuffix("/__init__") for name in Sources().code_of(roots).files
+        }
         wanted = {module for root in roots for module in graph.find_upstream_modules(root)}
         assert wanted <= {name.replace("/", ".") for name in modules}, stage
 
@@ -102,7 +104,7 @@ def test_a_plugin_brings_its_helpers_and_data_but_not_its_neighbours(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     with CodeFolder(tmp_path, ["plugins"]).active():
-        found = code_of(["plugins.mine:Model"])
+        found = Sources().code_of(["plugins.mine:Model"])
     assert found.files.keys() == files.keys() - {"plugins/other.py"}
     assert list(found.libraries) == ["scikit-learn"]
 

@@ -29,8 +29,11 @@ def file(tmp_path):
         ("generators: [tezer]", "generators: 'tezer' is not one of"),
         ("generators: [blind, blind]", "listed twice"),
         ("{generators: [kclva], kclva: {train: {fine_tune: true}}}", "teachers.image"),
-        ("mine: {target: nowhere.models:Model}", "has no module nowhere"),
-        ("mine: {target: json:JSONDecoder}", "must name a subclass of cxrscribe.plugins.generator.Generator"),
+        ("mine: {target: 'nowhere.models:Model'}", "has no module nowhere"),
+        (
+            "mine: {target: 'json:JSONDecoder'}",
+            "must name a subclass of cxrscribe.plugins.generator.Generator",
+        ),
         ("mine: {target: scribble}", "no generator 'scribble': name blind, "),
         (
             "mine: {target: scribe, train: {fold: 3}}",
@@ -80,6 +83,7 @@ def test_a_preset_keeps_a_second_copy_of_a_generator(file):
     "text",
     [
         "{}",
+        "blind:\n  train: {}\n",
         "# mine\ndata: {seed: 3}  # lucky\nteaser: {train: {epochs: 2}}",
         "# mine\n\nteaser:\n    # why\n    train:\n        # lucky\n        epochs: 2\n\n# end\n",
         "---\nblind:\n  train: {\n    seed: 1\n  }\nevaluate:\n  labels:\n  - a.csv",

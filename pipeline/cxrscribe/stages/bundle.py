@@ -13,7 +13,7 @@ from cxrscribe.prediction.bundle import plugins_of
 from cxrscribe.prediction.card import model_card
 from cxrscribe.runtime.targets import is_target
 from cxrscribe.workspace import paths
-from cxrscribe.workspace.code import code_of
+from cxrscribe.workspace.code import Sources
 
 
 def run(name: str) -> None:
@@ -30,7 +30,7 @@ def run(name: str) -> None:
         write_tensors(folder / "encoder.safetensors", {key: value.numpy() for key, value in weights.items()})
     elif encoder and encoder["revision"] is None:
         shutil.copytree(encoder["name"], folder / "encoder", ignore=shutil.ignore_patterns(".*"))
-    code = code_of(plugins_of(description))
+    code = Sources().code_of(plugins_of(description))
     for file, source in code.files.items():
         if not file.startswith("cxrscribe/"):
             (folder / "code" / file).parent.mkdir(parents=True, exist_ok=True)

@@ -9,19 +9,13 @@ from dataclasses import dataclass, field
 from functools import cache
 from importlib import metadata, util
 from pathlib import Path
+from typing import Any
 
 # Libraries for messages, downloads and parameters, whose version cannot change a result.
-_INERT = {
-    "dvclive",
-    "huggingface_hub",
-    "joblib",
-    "platformdirs",
-    "pydantic",
-    "rich",
-    "ruamel",
-    "threadpoolctl",
-}
-_DISTRIBUTIONS = {"PIL": "pillow", "sklearn": "scikit-learn", "quickumls": "medspacy-quickumls"}
+_INERT = {"dvclive", "huggingface_hub", "joblib", "platformdirs", "pydantic", "rich", "ruamel"}
+# Looking these up would take longer than all the rest.
+_DISTRIBUTIONS = {"PIL": "pillow", "sklearn": "scikit-learn"}
+_DISTRIBUTIONS |= {"quickumls": "medspacy-quickumls", "nmslib": "nmslib-metabrainz"}
 _READS_DATA = re.compile(rb"__file__|\bresources\b|[\"']plugins/")
 _all_distributions = cache(metadata.packages_distributions)
 
@@ -31,34 +25,49 @@ class Code:
     files: dict[str, Path] = field(default_factory=dict)
     """Modules and data files, by their path from the top-level package on."""
     libraries: dict[str, str] = field(default_factory=dict)
-
-    def digest(self) -> str:
-        contents = [(name, hashlib.sha256(path.read_bytes()).digest()) for name, path in self.files.items()]
-        return hashlib.sha256(repr(sorted([*contents, *self.libraries.items()])).encode()).hexdigest()
+    imports: list[str] = field(default_factory=list)
 
 
-def code_of(targets: Iterable[str]) -> Code:
-    """Of modules, or `module:Class`. Another installed package counts by its version alone."""
-    waiting = [target.partition(":")[0] for target in targets]
-    code, seen, own = Code(), set(), {"cxrscribe", *(module.split(".")[0] for module in waiting)}
-    while waiting:
-        module = waiting.pop()
-        top = module.split(".")[0]
-        if module in seen or top in sys.stdlib_module_names or not (root := _root(top)):
-            continue
-        seen.add(module)
-        if top not in own and _holds_libraries(root):
-            code.libraries |= {} if top in _INERT else _versions(top)
-            continue
-        if top != "cxrscribe" and "." in module:  # our own packages' __init__ files do nothing
-            waiting.append(module.rpartition(".")[0])
-        stem = root.joinpath(*module.split("."))
+class Sources:
+    """The source as it is at one moment: each file is read once, however many stages use it."""
+
+    def __init__(self) -> None:
+        self._module, self._root = cache(self._read), cache(_root)
+        self._hash = cache(lambda path: hashlib.sha256(path.read_bytes()).hexdigest())
+
+    def code_of(self, targets: Iterable[str]) -> Code:
+        """Of modules, or `module:Class`. Another installed package counts by its version alone."""
+        code = Code(imports=list({target.partition(":")[0] for target in targets}))
+        seen, own = set(code.imports), {"cxrscribe", *(module.split(".")[0] for module in code.imports)}
+        for module in code.imports:
+            part = self._module(module, module.partition(".")[0] in own)
+            code.files |= part.files
+            code.libraries |= part.libraries
+            code.imports += set(part.imports) - seen
+            seen.update(part.imports)
+        return code
+
+    def describe(self, targets: list[str]) -> dict[str, Any]:
+        code = self.code_of(targets)
+        hashes = sorted((name, self._hash(path)) for name, path in code.files.items())
+        digest = hashlib.sha256(repr(hashes).encode()).hexdigest()
+        return {"targets": targets, "digest": digest, "libraries": dict(sorted(code.libraries.items()))}
+
+    def _read(self, module: str, own: bool) -> Code:
+        code, (top, *rest) = Code(), module.split(".")
+        if top in sys.stdlib_module_names or top in _INERT or not (root := self._root(top)):
+            return code
+        if not own and _holds_libraries(root):
+            return Code(libraries=_versions(top))
+        if top != "cxrscribe" and rest:  # our own packages' __init__ files do nothing
+            code.imports.append(module.rpartition(".")[0])
+        stem = root.joinpath(top, *rest)
         for file in filter(Path.is_file, (stem / "__init__.py", stem.with_suffix(".py"))):
             source = file.read_bytes()
             data = _data_in(file.parent) if file.parent != root and _READS_DATA.search(source) else []
             code.files |= {path.relative_to(root).as_posix(): path for path in (file, *data)}
-            waiting += _imports(source, ".".join(file.parent.relative_to(root).parts), str(file))
-    return code
+            code.imports += _imports(source, ".".join(file.parent.relative_to(root).parts), str(file))
+        return code
 
 
 def _root(top: str) -> Path | None:

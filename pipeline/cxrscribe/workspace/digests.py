@@ -9,18 +9,14 @@ from cxrscribe.errors import CxrscribeError
 from cxrscribe.io.artifacts import read_json
 from cxrscribe.runtime.targets import BUILT_IN, encoder_target
 from cxrscribe.workspace import paths
-from cxrscribe.workspace.code import code_of
+from cxrscribe.workspace.code import Sources
 from cxrscribe.workspace.params import Params
-
-
-def describe_code(targets: list[str]) -> dict[str, Any]:
-    code = code_of(targets)
-    return {"digest": code.digest(), "targets": targets, "libraries": dict(sorted(code.libraries.items()))}
 
 
 def code_digests(params: Params) -> dict[str, dict[str, Any]]:
     """By the stage's name in DVC, such as `train@scribe`."""
-    return {name: describe_code(targets) for name, targets in _stages(params)}
+    sources = Sources()
+    return {name: sources.describe(targets) for name, targets in _stages(params)}
 
 
 def _stages(params: Params) -> Iterator[tuple[str, list[str]]]:
@@ -51,7 +47,7 @@ def code_unchanged(stage: str) -> Iterator[None]:
 
     def check() -> None:
         recorded = stage != "source" and read_json(paths.CODE / f"{stage}.json")
-        if recorded and describe_code(recorded["targets"]) != recorded:
+        if recorded and Sources().describe(recorded["targets"]) != recorded:
             raise CxrscribeError(
                 f"The code of {stage} has changed since `source` ran: run `dvc repro` again."
             )

@@ -38,11 +38,12 @@ def with_missing(text: str, params: Section) -> tuple[str, list[str]]:
 
     def visit(section: Section, given: Any, prefix: str) -> None:
         line, column = given.lc.line, given.lc.col
-        while line and not given.fa.flow_style() and lines[line - 1].lstrip().startswith("#"):
+        flow = lines[line][column] == "{"
+        while line and not flow and lines[line - 1].lstrip().startswith("#"):
             line -= 1
-        start = len("".join(lines[:line] if prefix or given.fa.flow_style() else lines))
+        start = len("".join(lines[:line] if prefix or flow else lines))
         for name, value in section.model_dump(mode="json").items():
-            if name not in given and given.fa.flow_style():
+            if name not in given and flow:
                 insertions.append((start + column + 1, prefix + name, f"{name}: {json.dumps(value)}, "))
             elif name not in given:
                 insertions.append((start, prefix + name, "".join(entry(section, name, column))))
