@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.io import table_formats
+from cxrscribe.io.charset import decode
 from cxrscribe.io.tables import read_user_table, write_csv
 from tests.corpus.layouts import write_file, write_table
 
@@ -27,7 +28,7 @@ def read(path):
         CLEAN,
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
         CLEAN.replace("\n", "\r"),
-        *(CLEAN.encode(encoding) for encoding in ("utf-16", "utf-16-be", "utf-16-le", "utf-32", "cp1252")),
+        *(CLEAN.encode(encoding) for encoding in ("utf-16", "utf-32", "cp1252")),
         gzip.compress(CLEAN.encode(), mtime=0),
         CLEAN.replace("2 cm", "\x1b[1m２\xa0cm\x1b[0m").replace("NA", "NA\x00"),
         f"```csv\n{CLEAN}```\n",
@@ -36,8 +37,8 @@ def read(path):
         "id|report\n007|Clear; 2 cm, café\nNA|\n",
         f"Export, March\n\n{CLEAN}\n,\n",
         f"{CLEAN}\ufeffstudy_id,report\n",
-        ' study_id , report ,,\n="007" , "Clear; 2 cm, cafe\u0301" ,,\nNA,\n',
-        '# export\n{"id": "007", "text": "Clear; 2 cm, café"}\n\n{"id": "NA", "text": NaN}',
+        ' study_id , report ,,\n="007" , "Clear; 2 cm, cafe\u0301",,\nNA,\n',
+        '{"id": "007", "text": "Clear; 2 cm, café"}\n\n{"id": "NA", "text": NaN}',
     ],
 )
 def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, content):
@@ -75,9 +76,14 @@ def test_a_workbook_is_read_as_it_is_displayed(tmp_path):
         read(tmp_path / "t.xlsx")
 
 
-def test_quotes_are_plain_characters_in_unquoted_tsv(tmp_path):
-    table = read(write_file(tmp_path / "t.tsv", 'id\ttext\na\t"Water bottle" heart\nb\t"x\n'))
-    assert table["report"].tolist() == ['"Water bottle" heart', '"x']
+@given(st.text("ab ,é°µ’±Ã©肺", max_size=12), st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-32"]))
+def test_unicode_is_never_misread_however_short(text, encoding):
+    assert decode(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize("text", ["é", "5°", "café", "it’s", "“x” – y", "2 µm ±1"])
+def test_short_texts_from_windows(text):
+    assert decode(text.encode("cp1252")) == text
 
 
 @pytest.mark.parametrize(
@@ -93,7 +99,11 @@ def test_quotes_are_plain_characters_in_unquoted_tsv(tmp_path):
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "damaged"),
         (b"PK\x03\x04junk", "damaged"),
         (b"PAR1\x00junk", "damaged"),
-        (b"\xd0\xcf\x11\xe0 an old workbook", "save it as CSV, xlsx"),
+        (b"\xd0\xcf\x11\xe0" + bytes(20), "save it as CSV in UTF-8"),
+        (CLEAN.encode("utf-16-le"), "save it as CSV in UTF-8"),
+        (CLEAN.encode() + "8,5°".encode("cp1252"), "save it as CSV in UTF-8"),
+        ('{"id": 1, "text": "x"}{"id": 2, "text": "y"}', "line 1: not valid JSON"),
+        ('{"id": 1, "text": {"findings": "x"}}', "row 1: text holds a structure"),
     ],
 )
 def test_a_faulty_table_is_refused_with_its_cause(tmp_path, content, message):

@@ -23,10 +23,11 @@ class Handler(BaseHTTPRequestHandler):
         server, name = self.server, self.path.lstrip("/")
         if name not in server.files:
             return self.send_error(404)
+        if server.busy:
+            return self.send_error(server.busy.pop())
         content = server.files[name]
-        tag = f'"{hashlib.sha256(content).hexdigest()}"'
         asked = int(self.headers.get("Range", "bytes=0-")[6:-1])
-        start = asked if server.ranges and self.headers.get("If-Range", tag) == tag else 0
+        start = asked if server.ranges else 0
         server.requests.append((name, asked))
         body = content[start:]
         self.send_response(416 if not body else 206 if start else 200)
@@ -34,7 +35,6 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header(
                 "Content-Range", f"bytes {f'{start}-{len(content) - 1}' if body else '*'}/{len(content)}"
             )
-        self.send_header("ETag", tag)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body[: server.cuts.pop(0)] if name == IMAGES and server.cuts else body)
@@ -51,11 +51,11 @@ def server(tmp_path, monkeypatch):
             REPORTS: (source / REPORTS).read_bytes(),
             IMAGES: tar_bytes({path.name: path.read_bytes() for path in source.rglob("*.png")}),
         }
-        server.requests, server.cuts, server.ranges = [], [], True
+        server.requests, server.cuts, server.busy, server.ranges = [], [], [], True
         monkeypatch.setenv("no_proxy", "*")
         monkeypatch.setattr(openi, "URL", f"http://127.0.0.1:{server.server_port}/")
         monkeypatch.setattr(openi, "REPORTS_SHA256", hashlib.sha256(server.files[REPORTS]).hexdigest())
-        monkeypatch.setattr(fetch, "_PAUSES", (0, 0))
+        monkeypatch.setattr(fetch, "_RETRY", fetch._RETRY.new(backoff_factor=0))
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
@@ -76,7 +76,7 @@ def test_a_download_is_a_corpus_and_is_not_repeated(server, folder, capsys):
 
 @pytest.mark.parametrize("ranges", [True, False])
 def test_a_dropped_connection_resumes(server, folder, ranges):
-    server.cuts, server.ranges = [1000, 2000], ranges
+    server.cuts, server.busy, server.ranges = [1000, 2000], [503, 429], ranges
     download(DataSet.IU_XRAY, folder)
     assert [start for name, start in server.requests if name == IMAGES] == [0, 1000, 3000 if ranges else 2000]
     assert (folder / IMAGES).read_bytes() == server.files[IMAGES]
@@ -84,22 +84,25 @@ def test_a_dropped_connection_resumes(server, folder, ranges):
 
 @pytest.mark.parametrize("changed", [False, True])
 def test_a_later_run_resumes_but_never_splices_two_versions(server, folder, changed):
-    server.cuts = [1000, 0, 0]
+    server.cuts = [1000, 0]
     with pytest.raises(CxrscribeError, match="again to resume"):
         download(DataSet.IU_XRAY, folder)
     assert not (folder / IMAGES).exists()
     if changed:
         server.files[IMAGES] = tar_bytes({"CXR1_IM-9001-1001.png": server.files[IMAGES]})
+        with pytest.raises(CxrscribeError, match="damaged"):
+            download(DataSet.IU_XRAY, folder)
+        assert not (folder / "images").exists()
+        (folder / IMAGES).unlink()
     download(DataSet.IU_XRAY, folder)
-    assert server.requests[-1] == (IMAGES, 1000)
+    assert server.requests[-1] == (IMAGES, 0 if changed else 1000)
     assert (folder / IMAGES).read_bytes() == server.files[IMAGES]
 
 
-@pytest.mark.parametrize("surplus", [b"", b"more"])
-def test_a_partial_file_that_is_complete_or_too_long(server, folder, surplus):
-    write_file(folder / f"{IMAGES}.part", server.files[IMAGES] + surplus)
+def test_a_partial_file_that_is_complete_is_not_fetched_again(server, folder):
+    write_file(folder / f"{IMAGES}.part", server.files[IMAGES])
     download(DataSet.IU_XRAY, folder)
-    assert ((IMAGES, 0) in server.requests) == bool(surplus)
+    assert (IMAGES, 0) not in server.requests
     assert (folder / IMAGES).read_bytes() == server.files[IMAGES]
 
 

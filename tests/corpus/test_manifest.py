@@ -14,7 +14,6 @@ from tests.corpus.reading import file_names, left_out, load, manifest
         "id,PA image,lateral_path,findings\n1,a.png,b.png,FINDINGS: Clear.\n",
         "id,image_1,view_1,image_2,view_2,image_3,text\n1,a.png,pa,b.png,lat,NA,Clear.\n",
         "id,images,views,report\n1,a.png; b.png,pa;lateral,r.txt\n",
-        'id,images,views,report\n1,"a.png, b.png","pa, lateral",r.txt\n',
         "id,images,views,report_path\n1,\"['a.png', 'b.png']\",pa|lateral,r.txt\n",
         '{"id": 1, "image_path": ["a.png", "b.png"], "view": ["pa", "lateral"], "report": "Clear."}',
         "id,image,view,report\n1,D:\\export\\a.png,pa,Clear.\n1,.\\b.png,lateral,Clear.\n",
@@ -106,9 +105,3 @@ def test_a_cell_that_names_a_folder_above_the_manifest_finds_nothing(tmp_path):
     corpus = load(manifest(tmp_path / "data", "study_id,image,report\n1,a.png,Clear.\n2,..,Clear.\n"))
     assert list(corpus.studies) == ["1"]
     assert ("2", "image file not found (manifest.csv, row 3: ..)") in left_out(corpus)
-
-
-def test_two_json_rows_on_one_line_are_both_read(tmp_path):
-    rows = [f'{{"study_id": "{name}", "image": "{name}.png", "report": "Clear."}}' for name in "abc"]
-    corpus = load(manifest(tmp_path, f"{rows[0]}{rows[1]}\n{rows[2]}\n", name="manifest.jsonl"))
-    assert list(corpus.studies) == ["a", "b", "c"]

@@ -45,7 +45,7 @@ def test_a_split_table_replaces_the_data_sets_own(tmp_path):
         "CXR3": "val",
     }
     assert left_out(corpus) == {
-        ("CXR4", "no split given (annotation.json, train entry 2)"),
+        ("CXR4", "no split given (annotation.json, entry 2)"),
         ("99", "in the split table but not in the data (s.csv, row 5)"),
     }
 

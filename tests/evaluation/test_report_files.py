@@ -111,7 +111,7 @@ def test_gaps_and_repeats_are_refused_by_name(read, ids, message):
         ("study_id,report,split\n1,a,test\n2,b,\n", "no split for 2"),
         ("study_id,report\n1," + "a" * 50_001, "report of 1 has over 50,000"),
         ('{"1": "a", "1": "b"}', "more than one entry for 1"),
-        ('// a note\n{"1": "a"}', "comment or code fence"),
+        ('// a note\n{"1": "a"}', "line 1: not valid JSON"),
         ('{"1": ["a", "b"]}', "where one text belongs"),
         ('{"1": "a",\n"2" "b"}', "line 2: not valid JSON"),
     ],

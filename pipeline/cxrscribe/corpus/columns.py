@@ -7,9 +7,9 @@ from pathlib import Path
 
 from cxrscribe.corpus.files import FileFinder, image_stem
 from cxrscribe.corpus.model import IMAGE_NOT_FOUND
-from cxrscribe.errors import some
+from cxrscribe.errors import CxrscribeError, some
 from cxrscribe.imaging.views import View, parse_view
-from cxrscribe.io.tables import MissingColumnError, read_user_table
+from cxrscribe.io.tables import read_user_table
 
 STUDY_ID = (
     *("study", "study uid", "study instance uid", "study number", "study no", "accession"),
@@ -80,7 +80,7 @@ def read_rows(path: Path, further: Mapping[str, Sequence[str]]) -> list[Manifest
     table = read_user_table(path, {**_COLUMNS, **further}, (), overfull)
     image_columns = [name for name in _IMAGE_COLUMNS if name in table]
     if not image_columns:
-        raise MissingColumnError(f"{path} has no column of image files: name it `image` in the first row.")
+        raise CxrscribeError(f"{path} has no column of image files: name it `image` in the first row.")
     rows = []
     for number, cells in table.astype(object).to_dict("index").items():
         first_image = next(filter(None, map(cells.get, image_columns)), "")
@@ -110,14 +110,11 @@ def image_cells(row: ManifestRow, finder: FileFinder) -> Iterator[ImageCell]:
     for column, view_column in _IMAGE_COLUMNS.items():
         if column not in row.cells or not (cell := row.value(column)):
             continue
-        names = _names(cell, finder)
-        labels = [row.value(view_column)] if view_column else [column] * len(names)
-        if view_column and len(names) > 1:
-            labels = split_list(labels[0]) if "[" in labels[0] else re.split(r"[;|,]", labels[0])
+        names = (finder.images_in(path) if (path := finder.exact(cell)) else split_list(cell)) or [cell]
+        labels = split_list(row.value(view_column)) if view_column else [column] * len(names)
         # A lone "PA" on a row of several images cannot be told to belong to any one of them.
-        for name, label in zip(
-            names, labels if len(labels) == len(names) else [""] * len(names), strict=True
-        ):
+        labels = labels if len(labels) == len(names) else [""] * len(names)
+        for name, label in zip(names, labels, strict=True):
             view, found = read_view(label), finder.find(name)
             if len(found) == 1:
                 yield ImageCell(name, label, view, path=found[0])
@@ -126,11 +123,3 @@ def image_cells(row: ManifestRow, finder: FileFinder) -> Iterator[ImageCell]:
                 yield ImageCell(f"{name}: {some(found, 2)}", label, view, fault=fault)
             else:
                 yield ImageCell(name, label, view, fault=IMAGE_NOT_FOUND)
-
-
-def _names(cell: str, finder: FileFinder) -> list[str]:
-    if path := finder.exact(cell):
-        return finder.images_in(path) or [cell]
-    names = split_list(cell) or [cell]
-    by_comma = [name.strip() for name in cell.split(",")]
-    return by_comma if len(names) == 1 and all(image_stem(name) != name for name in by_comma) else names

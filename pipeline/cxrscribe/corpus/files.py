@@ -7,14 +7,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import IO
 
-from cxrscribe.corpus.model import MAX_REPORT_CHARACTERS
+from cxrscribe.corpus.model import MAX_REPORT_CHARACTERS, TOO_LONG, Study
 from cxrscribe.errors import CxrscribeError, some
 from cxrscribe.imaging.formats import DICOM_SUFFIXES, IMAGE_SUFFIXES, looks_like_image
 from cxrscribe.io.charset import decode, tidy
 from cxrscribe.runtime.progress import note
 
+REPORT_BYTES = 4 * (MAX_REPORT_CHARACTERS + 2)  # no encoding takes more than four bytes a character
+_LITTER = (".", "~$", "__MACOSX", "lost+found")
 _SUFFIXES = tuple(IMAGE_SUFFIXES)
 
 
@@ -22,27 +23,16 @@ def walk(root: Path) -> list[str]:
     """Every file at any depth, sorted. Links are followed once; hidden files and workspaces are skipped."""
     files: list[str] = []
     seen: set[tuple[int, int]] = set()
-    folders = [str(root)]
-    for folder in folders:
+    tree = os.walk(root, onerror=lambda error: note(f"Warning: skipped: {error}"), followlinks=True)
+    for folder, inner, names in tree:
         status = os.stat(folder)
-        if (status.st_dev, status.st_ino) in seen:
+        is_code = "pyvenv.cfg" in names or ("dvc.yaml" in names and "pipeline" in inner)
+        if (status.st_dev, status.st_ino) in seen or (seen and is_code):
+            inner.clear()
             continue
         seen.add((status.st_dev, status.st_ino))
-        try:
-            with os.scandir(folder) as listing:
-                entries = {entry.name: entry for entry in listing}
-        except PermissionError:
-            note(f"Warning: {folder} is skipped, because you may not read it.")
-            continue
-        if folder != folders[0] and ("pyvenv.cfg" in entries or {"dvc.yaml", "pipeline"} <= entries.keys()):
-            continue
-        for name, entry in sorted(entries.items()):
-            if name.startswith((".", "~$")) or name in ("__MACOSX", "lost+found"):
-                continue
-            if entry.is_dir():
-                folders.append(entry.path)
-            elif entry.is_file():
-                files.append(entry.path)
+        inner[:] = sorted(name for name in inner if not name.startswith(_LITTER))
+        files += filter(os.path.isfile, (os.path.join(folder, n) for n in names if not n.startswith(_LITTER)))
     return sorted(files)
 
 
@@ -76,12 +66,14 @@ def preferred(files: Iterable[str]) -> str:
     return min(files, key=lambda file: (os.path.splitext(file)[1].lower() in {"", *DICOM_SUFFIXES}, file))
 
 
-def read_report(file: IO[bytes]) -> str | None:
-    """The text of a report file, or None, without reading it all, if it is past the limit."""
-    limit = 4 * (MAX_REPORT_CHARACTERS + 2)  # no encoding takes more than four bytes a character
-    content = file.read(limit)
+def read_report(content: bytes, study: Study, origin: str) -> str:
+    """The text in a file's first `REPORT_BYTES`. No text, or one past the limit, rules the study out."""
     text = decode(content)
-    return None if len(content) == limit or len(text) > MAX_REPORT_CHARACTERS else text
+    if len(content) == REPORT_BYTES or len(text or "") > MAX_REPORT_CHARACTERS:
+        study.reject(TOO_LONG, origin)
+    elif text is None:
+        study.reject("report file is not plain text", origin)
+    return "" if study.fault else text or ""
 
 
 def _parts(path: str) -> tuple[str, ...]:

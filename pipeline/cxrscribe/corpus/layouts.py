@@ -9,20 +9,13 @@ from cxrscribe.corpus import r2gen
 from cxrscribe.corpus.columns import ManifestRow
 from cxrscribe.corpus.files import named, only, walk
 from cxrscribe.corpus.iu import IuFiles, is_iu_entry, read_iu
-from cxrscribe.corpus.manifest import (
-    annotation_rows,
-    manifest_rows,
-    named_files,
-    read_manifest,
-    split_in_name,
-)
+from cxrscribe.corpus.manifest import manifest_rows, named_files, read_manifest, split_in_name
 from cxrscribe.corpus.mimic import MimicFiles, is_mimic_entry, read_mimic
-from cxrscribe.corpus.model import Corpus, SplitSource
+from cxrscribe.corpus.model import Corpus
 from cxrscribe.errors import CxrscribeError, some
-from cxrscribe.io.tables import TABLE_SUFFIXES, MissingColumnError
+from cxrscribe.io.tables import TABLE_SUFFIXES
 
 _ANNOTATION = r"(.*_)?annotation\.json(\.gz)?"
-_MOST_CANDIDATES = 20
 
 
 def read_corpus(root: Path) -> Corpus:
@@ -45,9 +38,7 @@ def read_corpus(root: Path) -> Corpus:
     if is_mimic:
         return read_mimic(root, files, mimic, entries)
     assert annotation is not None
-    corpus = read_manifest(annotation_rows(entries), annotation.parent, r2gen.LAYOUT)
-    corpus.split_source = SplitSource.GIVEN
-    return corpus
+    return read_manifest(_rows([annotation]), annotation.parent, r2gen.LAYOUT)
 
 
 def source_files(root: Path) -> list[str]:
@@ -94,32 +85,25 @@ def _survey(root: Path) -> tuple[Path, list[str], list[Path]]:
 
 def _choose_manifests(root: Path, tables: list[Path]) -> list[Path]:
     """The one manifest nearest to the root, or several beside each other that are named after splits."""
-    if len(tables) == 1:
-        return tables
-    usable: list[Path] = []
-    refusals: dict[Path, CxrscribeError] = {}
-    for path in sorted(tables, key=lambda path: len(path.parts))[:_MOST_CANDIDATES]:
-        if usable and len(path.parts) > len(usable[0].parts):
-            break
-        try:
-            _rows([path])
-            usable.append(path)
-        except CxrscribeError as error:
-            refusals[path] = error
-    if not usable:
-        nearest = min(
-            refusals.values(), key=lambda error: isinstance(error, MissingColumnError), default=None
-        )
-        raise nearest or CxrscribeError(
+    if not tables:
+        raise CxrscribeError(
             f"{root} holds no IU X-ray, MIMIC-CXR or manifest: add a manifest.csv with the columns "
             "study_id, image and report."
         )
+    depth = min(len(path.parts) for path in tables)
+    nearest = [path for path in tables if len(path.parts) == depth]
+    usable = [path for path in nearest if len(nearest) == 1 or _is_manifest(path)] or nearest[:1]
     splits = set(map(split_in_name, usable))
     if len(usable) > 1 and ("" in splits or len({path.parent for path in usable}) > 1):
         names = some(os.path.relpath(path, root) for path in usable)
         raise CxrscribeError(f"{root} holds several manifests ({names}): give the path of one.")
-    for path, refusal in refusals.items():
-        # A faulty test.csv beside a good train.csv must not go missing unnoticed.
-        if "" not in splits and split_in_name(path) not in {"", *splits}:
-            raise refusal
-    return usable
+    # A faulty test.csv beside a good train.csv must not go missing unnoticed.
+    return usable + [
+        path for path in nearest if "" not in splits and split_in_name(path) not in {"", *splits}
+    ]
+
+
+def _is_manifest(path: Path) -> bool:
+    with suppress(CxrscribeError):
+        return bool(manifest_rows([path]))
+    return False

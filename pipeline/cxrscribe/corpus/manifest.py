@@ -6,9 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from cxrscribe.corpus import r2gen
 from cxrscribe.corpus.columns import SPLIT, UNKNOWN_VIEW, ManifestRow, image_cells, read_rows, split_list
-from cxrscribe.corpus.files import FileFinder, image_stem, read_report
+from cxrscribe.corpus.files import REPORT_BYTES, FileFinder, image_stem, read_report
 from cxrscribe.corpus.model import (
     MAX_REPORT_CHARACTERS,
     TOO_LONG,
@@ -20,9 +19,8 @@ from cxrscribe.corpus.model import (
     Study,
     parse_split,
 )
+from cxrscribe.errors import CxrscribeError
 from cxrscribe.imaging.views import View
-from cxrscribe.io.charset import is_binary
-from cxrscribe.io.tables import MissingColumnError
 from cxrscribe.text.sections import Report, split_sections
 
 _REPORT_COLUMNS = {
@@ -45,7 +43,7 @@ def manifest_rows(paths: Sequence[Path]) -> list[ManifestRow]:
     for path in paths:
         found = read_rows(path, _COLUMNS)
         if found and not found[0].cells.keys() & _REPORT_COLUMNS.keys():
-            raise MissingColumnError(
+            raise CxrscribeError(
                 f"{path} has no column of reports: name it report, findings, impression or report_file."
             )
         if len(paths) > 1:
@@ -58,23 +56,6 @@ def split_in_name(path: Path) -> str:
     """`train` for `train.csv` or `chest_train.csv`, and "" for a name that holds no split."""
     words = path.name.replace("_", ".").replace("-", ".").split(".")
     return next(filter(parse_split, words), "")
-
-
-def annotation_rows(entries: Iterable[r2gen.Entry]) -> list[ManifestRow]:
-    """Other data that its owner has put into R2Gen's format."""
-    return [
-        ManifestRow(
-            entry.origin,
-            entry.study_id or entry.id,
-            {
-                "patient_id": entry.subject_id,
-                "image path": ";".join(entry.image_paths),
-                "report": entry.report,
-                "split": entry.split,
-            },
-        )
-        for entry in entries
-    ]
 
 
 def named_files(rows: Iterable[ManifestRow], folder: Path) -> Iterator[str]:
@@ -123,7 +104,7 @@ def _report_file(row: ManifestRow) -> str:
 
 
 def _add_report(study: Study, row: ManifestRow, finder: FileFinder) -> None:
-    text: str | None = row.value("report")
+    text = row.value("report")
     findings, impression = row.value("findings"), row.value("impression")
     if written := _report_file(row):
         files = finder.find(written)
@@ -131,10 +112,8 @@ def _add_report(study: Study, row: ManifestRow, finder: FileFinder) -> None:
             kind = "several report files have this name" if files else "report file not found"
             return study.reject(kind, f"{row.origin}: {written}")
         with open(files[0], "rb") as file:
-            text = read_report(file)
-        if text and is_binary(text):
-            return study.reject("report file is not plain text", f"{row.origin}: {written}")
-    if text is None or max(len(text), len(findings) + len(impression)) > MAX_REPORT_CHARACTERS:
+            text = read_report(file.read(REPORT_BYTES), study, f"{row.origin}: {written}")
+    if max(len(text), len(findings) + len(impression)) > MAX_REPORT_CHARACTERS:
         return study.reject(TOO_LONG, row.origin)
     # A cell of one section may repeat its header, and may hold the other section too.
     in_findings, in_impression = split_sections(findings), split_sections(impression)

@@ -3,28 +3,18 @@
 import os
 import re
 import zipfile
-import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
 
 from cxrscribe.corpus import r2gen
 from cxrscribe.corpus.columns import read_view
-from cxrscribe.corpus.files import image_stem, is_image, named, only, preferred, read_report
-from cxrscribe.corpus.model import (
-    IMAGE_NOT_FOUND,
-    TOO_LONG,
-    Corpus,
-    CorpusName,
-    Image,
-    Problem,
-    SplitSource,
-    Study,
-)
-from cxrscribe.errors import CxrscribeError, first_line
+from cxrscribe.corpus.files import REPORT_BYTES, image_stem, is_image, named, only, preferred, read_report
+from cxrscribe.corpus.model import IMAGE_NOT_FOUND, Corpus, CorpusName, Image, Problem, SplitSource, Study
+from cxrscribe.errors import CxrscribeError
 from cxrscribe.imaging.views import View
+from cxrscribe.io.archives import unpacking
 from cxrscribe.io.tables import read_user_table
 from cxrscribe.runtime.progress import track
 from cxrscribe.text.sections import Report, split_sections
@@ -124,42 +114,31 @@ def _add_tables(
     return listed, views
 
 
-def _report_files(found: MimicFiles) -> Iterator[tuple[str, IO[bytes]]]:
+def _report_files(found: MimicFiles) -> Iterator[tuple[str, bytes]]:
     for text in track(found.texts, "reports", len(found.texts)):
         with open(text, "rb") as file:
-            yield text, file
+            yield text, file.read(REPORT_BYTES)
     if not found.archive:
         return
     unpacked = set(map(os.path.basename, found.texts))
-    with zipfile.ZipFile(found.archive) as archive:
+    with unpacking(found.archive), zipfile.ZipFile(found.archive) as archive:
         names = [n for n in archive.namelist() if _REPORT.search(n) and os.path.basename(n) not in unpacked]
         for name in track(names, "reports", len(names)):
             with archive.open(name) as member:
-                yield name, member
+                yield name, member.read(REPORT_BYTES)
 
 
 def _add_reports(corpus: Corpus, found: MimicFiles) -> None:
     if found.texts or found.archive:
         corpus.layouts.append("MIMIC-CXR reports")
-    try:
-        for name, file in _report_files(found):
-            ids = _REPORT.search(name)
-            assert ids is not None
-            study = _study(corpus, ids[2], ids[1], "")
-            study.origin = f"s{study.study_id}.txt"
-            if (text := read_report(file)) is None:
-                study.reject(TOO_LONG)
-                continue
-            # What precedes the first header here is the examination's title.
-            report = split_sections(text, untitled_findings=False)
-            study.report = Report(_unwrap(report.findings), _unwrap(report.impression))
-    # zipfile raises the last three for a wrong offset, an unknown method or version, and a garbled name.
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, UnicodeDecodeError) as error:
-        if isinstance(error, OSError) and error.filename:
-            raise
-        raise CxrscribeError(
-            f"{found.archive} is damaged ({first_line(error)}): download it again."
-        ) from None
+    for name, content in _report_files(found):
+        ids = _REPORT.search(name)
+        assert ids is not None
+        study = _study(corpus, ids[2], ids[1], "")
+        study.origin = f"s{study.study_id}.txt"
+        # What precedes the first header here is the examination's title.
+        report = split_sections(read_report(content, study, study.origin), untitled_findings=False)
+        study.report = Report(_unwrap(report.findings), _unwrap(report.impression))
 
 
 def _unwrap(text: str) -> str:

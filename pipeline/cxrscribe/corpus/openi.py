@@ -1,7 +1,5 @@
 """Open-i's XML reports, loose in a folder or in `NLMCXR_reports.tgz`."""
 
-import tarfile
-import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -10,7 +8,8 @@ from xml.etree import ElementTree
 import defusedxml.ElementTree
 
 from cxrscribe.corpus.files import named
-from cxrscribe.errors import CxrscribeError, first_line
+from cxrscribe.errors import first_line
+from cxrscribe.io.archives import open_tar
 from cxrscribe.io.charset import decode, tidy
 from cxrscribe.text.sections import Report
 
@@ -28,7 +27,7 @@ class Record:
 def find_reports(files: Sequence[str]) -> list[Path]:
     """The loose XML files if they are Open-i's, then any archive of them."""
     loose = named(files, r"(cxr)?\d+\.xml")
-    ours = any("<eCitation" in decode(_read(path)) for path in loose[:20])
+    ours = any("<eCitation" in (decode(_read(path)) or "") for path in loose[:20])
     return [*(loose if ours else []), *named(files, r"(nlmcxr_reports|ecgen-radiology).*\.(tgz|tar\.gz|tar)")]
 
 
@@ -46,7 +45,7 @@ def parse(content: bytes) -> Record:
     """Raises ValueError, with the cause, for a file that is no Open-i report."""
     if len(content) > MAX_XML_BYTES:
         raise ValueError(f"larger than {MAX_XML_BYTES:,} bytes")
-    text = decode(content).lstrip()
+    text = (decode(content) or "").lstrip()
     # Only a DOCTYPE can declare entities, and the parser that refuses them is several times slower.
     parser = defusedxml.ElementTree if "<!DOCTYPE" in text else ElementTree
     try:
@@ -66,25 +65,15 @@ def parse(content: bytes) -> Record:
     )
 
 
-def read_to_end(archive: tarfile.TarFile) -> None:
-    """tarfile stops at what looks like the last member, and gzip tests its checksum only at the very end."""
-    while archive.fileobj.read(2**20):
-        pass
-
-
 def _read(path: Path) -> bytes:
     with path.open("rb") as file:
         return file.read(MAX_XML_BYTES + 1)
 
 
 def _members(path: Path) -> Iterator[tuple[str, bytes]]:
-    try:
-        with tarfile.open(path) as archive:
-            for member in archive:
-                name = PurePosixPath(member.name).name
-                wanted = member.isfile() and name.lower().endswith(".xml") and not name.startswith(".")
-                if wanted and (file := archive.extractfile(member)):
-                    yield name, file.read(MAX_XML_BYTES + 1)
-            read_to_end(archive)
-    except (tarfile.TarError, EOFError, zlib.error, OSError) as error:
-        raise CxrscribeError(f"{path} is damaged ({first_line(error)}): download it again.") from None
+    with open_tar(path) as archive:
+        for member in archive:
+            name = PurePosixPath(member.name).name
+            wanted = member.isfile() and name.lower().endswith(".xml") and not name.startswith(".")
+            if wanted and (file := archive.extractfile(member)):
+                yield name, file.read(MAX_XML_BYTES + 1)

@@ -1,16 +1,11 @@
 """Text files in the encodings that editors and spreadsheets save."""
 
-import codecs
+import math
 import re
 import unicodedata
 
-# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+from charset_normalizer import from_bytes
+
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 _PLAIN: dict[int, int | None] = {
@@ -21,23 +16,17 @@ _PLAIN: dict[int, int | None] = {
 }
 
 
-def _as_windows(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("cxrscribe-windows", _as_windows)
-
-
-def decode(content: bytes) -> str:
-    """Decode UTF-8, -16 or -32, with lines ending in `\\n`. Any other byte counts as Windows-1252."""
-    encoding = next((name for mark, name in _MARKS if content.startswith(mark)), None)
-    head = content[:200]
-    if encoding is None and head.count(0) > len(head) // 3:
-        encoding = "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
-    text = content.decode(encoding, "replace") if encoding else content.decode("utf-8", "cxrscribe-windows")
-    # Joined files keep a mark at each seam, and DOS tools end a file with Ctrl-Z.
-    return text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a\x00")
+def decode(content: bytes) -> str | None:
+    """UTF-8, Windows-1252, or marked UTF-16 or -32, with lines ending in `\\n`. None for any other bytes."""
+    # The library ranks by letter statistics, which a short text lacks: it takes "5°" in UTF-8 for
+    # Windows-1252. So that is offered only where no letter is spelt in UTF-8.
+    narrow = "cp1252" if content.decode("utf-8", "ignore").isascii() else "utf_8"
+    match = from_bytes(content, cp_isolation=["utf_16", "utf_32", narrow], threshold=math.inf).best()
+    text = str(match).replace("\ufeff", "")  # joined files keep a mark at each seam
+    head = text[:4096]
+    # An export's stray NUL is let through.
+    binary = head.startswith(("%PDF", "{\\rtf")) or len(_CONTROL.findall(head)) > 2 + len(head) / 20
+    return None if match is None or binary else text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def tidy(text: str) -> str:
@@ -45,9 +34,3 @@ def tidy(text: str) -> str:
     if text.isascii() and text.isprintable():
         return text.strip()
     return unicodedata.normalize("NFC", _COLOUR_CODE.sub("", text).translate(_PLAIN)).strip()
-
-
-def is_binary(text: str) -> bool:
-    """Whether decoded bytes were no text at all. An export's stray NUL does not count."""
-    head = text[:4096].replace("\x00" * 2, "")  # padding
-    return text.startswith(("%PDF", "{\\rtf", "PK\x03")) or len(_CONTROL.findall(head)) > 2 + len(head) // 20

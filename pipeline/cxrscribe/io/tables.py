@@ -11,17 +11,13 @@ import pandas as pd
 from cxrscribe.errors import CxrscribeError, some
 from cxrscribe.io.artifacts import atomic
 from cxrscribe.io.charset import tidy
-from cxrscribe.io.table_formats import Grid, read_grids
+from cxrscribe.io.table_formats import Grid, Unreadable, read_grids
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".jsonl", ".ndjson", ".json", ".parquet")
 
 # Text that already looks guarded is guarded again, so that removing one apostrophe is always right.
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 _EXCEL_TEXT = re.compile(r'="([^"]*)"')
-
-
-class MissingColumnError(CxrscribeError):
-    """The file is a table, but not the kind that was asked for."""
 
 
 @dataclass(frozen=True)
@@ -38,16 +34,18 @@ def read_user_table(
     required: Collection[str],
     overfull: dict[int, str] | None = None,
 ) -> pd.DataFrame:
-    """Read CSV or TSV (gzipped or not), xlsx, JSON Lines or Parquet, as people save them.
+    """Read CSV or TSV (gzipped or not), xlsx, JSON, JSON Lines or Parquet, as people save them.
 
     `columns` maps each wanted name to its aliases, best first; case, spaces and punctuation do not count.
     Every cell is stripped text, "" when empty. An optional column that the file lacks is absent. The index is
     the row number that a spreadsheet shows (the line in JSON Lines). A row with more cells than the header
     is refused, unless `overfull` is given: then it is kept and its fault is entered there by row number.
     """
-    header = _find_header(path, read_grids(path), columns, required)
+    spellings = {name: [_key(alias) for alias in (name, *aliases)] for name, aliases in columns.items()}
+    grids = read_grids(path, lambda name: bool(_match([name], spellings)))
+    header = _find_header(path, grids, spellings, required)
     width = max(index for index, cell in enumerate(header.cells) if cell.strip()) + 1
-    numbers, kept = [], []
+    kept = {}
     for number, cells in header.grid.rows():
         if number <= header.row or cells == header.cells or not any(map(str.strip, cells)):
             continue
@@ -59,9 +57,12 @@ def read_user_table(
             if overfull is None:
                 raise CxrscribeError(f"{path}, row {number}: {fault}.")
             overfull[number] = fault
-        numbers.append(number)
-        kept.append([_clean(cells[at]) if at < len(cells) else "" for at in header.positions.values()])
-    return pd.DataFrame(kept, index=pd.Index(numbers, dtype=int), columns=list(header.positions), dtype=str)
+        wanted = {at: cells[at] if at < len(cells) else "" for at in header.positions.values()}
+        for at, cell in wanted.items():
+            if isinstance(cell, Unreadable):
+                raise CxrscribeError(f"{path}, row {number}: {header.cells[at]} {cell}.")
+        kept[number] = list(map(_clean, wanted.values()))
+    return pd.DataFrame(list(kept.values()), list(kept), list(header.positions), dtype=str)
 
 
 def write_csv(path: Path, frame: pd.DataFrame) -> None:
@@ -105,18 +106,17 @@ def _match(cells: list[str], spellings: Mapping[str, list[str]]) -> dict[str, in
 
 
 def _find_header(
-    path: Path, grids: list[Grid], columns: Mapping[str, Sequence[str]], required: Collection[str]
+    path: Path, grids: list[Grid], spellings: Mapping[str, list[str]], required: Collection[str]
 ) -> _Header:
     """The first row, under any separator or on any sheet, that names the most wanted columns."""
-    spellings = {name: [_key(alias) for alias in (name, *aliases)] for name, aliases in columns.items()}
     rows = [_Header(grid, at, cells, _match(cells, spellings)) for grid in grids for at, cells in grid.head]
     complete = [row for row in rows if row.positions and set(required) <= set(row.positions)]
     if not complete:
         nearest = max(rows, key=lambda row: (len(row.positions), -row.row, len(row.cells)), default=None)
         found = nearest.positions if nearest else {}
-        missing = [name for name in required or list(columns)[:1] if name not in found]
+        missing = [name for name in required or list(spellings)[:1] if name not in found]
         seen = some((repr(cell[:30]) for cell in nearest.cells), 8) if nearest else ""
-        raise MissingColumnError(
+        raise CxrscribeError(
             f"{path} has no column {' or '.join(missing)} (its header reads {seen or 'nothing'}): "
             "name the columns in the first row."
         )

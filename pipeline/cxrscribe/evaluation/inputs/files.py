@@ -1,12 +1,10 @@
 """Reads predictions and references: any table, R2Gen's `annotation.json` and ReXrank's JSON."""
 
-import json
 import re
 from collections import Counter
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -15,8 +13,6 @@ from cxrscribe.corpus.columns import STUDY_ID, split_list
 from cxrscribe.corpus.model import parse_split
 from cxrscribe.errors import CxrscribeError, some
 from cxrscribe.evaluation.inputs.by_id import Report, Reports
-from cxrscribe.io.charset import decode
-from cxrscribe.io.table_formats import read_content
 from cxrscribe.io.tables import read_user_table
 from cxrscribe.text import sections
 
@@ -72,9 +68,7 @@ class ReportFile:
 
 def read_report_file(path: Path, role: Role, section: ReportSection = "findings") -> ReportFile:
     """`section` applies where a file keeps Findings and Impression apart."""
-    table = _read_keyed_json(path)
-    if table is None:
-        table = read_user_table(path, _COLUMNS, required=())
+    table = read_user_table(path, _COLUMNS, required=())
     if table.empty:
         raise CxrscribeError(f"{path} holds no reports: give it a row per study.")
     ids, studies = _ids(path, table)
@@ -126,61 +120,3 @@ def _section_of(prediction: str, section: ReportSection) -> str:
     if not _HEADED.match(prediction):
         return prediction
     return sections.split_sections(prediction).text(section)
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower())
-
-
-def _read_keyed_json(path: Path) -> pd.DataFrame | None:
-    """A JSON object keyed by split (R2Gen) or by id (ReXrank), as a table. None for any other file."""
-
-    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(content := dict(pairs)) < len(pairs):
-            repeated = [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]
-            raise CxrscribeError(f"{path} has more than one entry for {some(repeated)}: keep one of each.")
-        return content
-
-    raw = read_content(path)
-    head = decode(raw[:4096]).lstrip()
-    if re.match(r"(```|//|#).*\n\s*\{", head):
-        raise CxrscribeError(f"{path} has a comment or code fence around its JSON: remove it.")
-    if not head.startswith("{"):
-        return None
-    try:
-        content = json.loads(
-            decode(raw),
-            object_pairs_hook=without_repeats,
-            parse_int=str,
-            parse_constant=lambda _: None,
-            strict=False,
-        )
-    except (ValueError, RecursionError):
-        return None  # JSON Lines, or damage that the table reader will locate
-    spellings = {name: [_plain(alias) for alias in (name, *aliases)] for name, aliases in _COLUMNS.items()}
-    if any(_plain(key) in spellings["study_id"] + spellings["image_id"] for key in content):
-        return None  # JSON Lines of one row
-    records = pd.DataFrame([r for key, value in content.items() for r in _records(key, value)], dtype=object)
-    if {"id", "study_id"} <= set(records.columns):  # R2Gen's MIMIC file
-        records = records.assign(image_id=records["id"])
-    given = {_plain(name): name for name in records.columns}
-    columns = {}
-    for name, aliases in spellings.items():
-        if present := [given[alias] for alias in aliases if alias in given]:
-            columns[name] = [_cell(path, value, listed=name == "mesh") for value in records[present[0]]]
-    return pd.DataFrame(columns, index=records.index + 1, dtype=str)
-
-
-def _records(key: str, value: object) -> list[dict[str, Any]]:
-    if isinstance(value, list) and all(isinstance(item, dict) for item in value):
-        return [{**item, "split": key} for item in value]
-    return [{**value, "id": key} if isinstance(value, dict) else {"id": key, "report": value}]
-
-
-def _cell(path: Path, value: object, listed: bool) -> str:
-    """pycocoevalcap's users keep each text in a list of one."""
-    items = value if isinstance(value, list) else [value]
-    if (len(items) > 1 and not listed) or any(isinstance(item, list | dict) for item in items):
-        raise CxrscribeError(f"{path} has {json.dumps(value)[:40]} where one text belongs: give one.")
-    text = ";".join(str(item).strip() for item in items if not pd.isna(item))
-    return text.encode(errors="replace").decode()  # JSON can escape half a character
