@@ -16,6 +16,7 @@ _INERT = {"dvclive", "huggingface_hub", "joblib", "platformdirs", "pydantic", "r
 # Looking these up would take longer than all the rest.
 _DISTRIBUTIONS = {"PIL": "pillow", "sklearn": "scikit-learn"}
 _DISTRIBUTIONS |= {"quickumls": "medspacy-quickumls", "nmslib": "nmslib-metabrainz"}
+_VERSION = re.compile(r"(?m)^Version: ([^+\s]+)")  # parsing all of METADATA is slow
 _READS_DATA = re.compile(rb"__file__|\bresources\b|[\"']plugins/")
 _all_distributions = cache(metadata.packages_distributions)
 
@@ -87,7 +88,8 @@ def _versions(top: str) -> dict[str, str]:
     """Without a build's suffix such as +cpu, so that a laptop and a GPU node share their cache."""
     name = _DISTRIBUTIONS.get(top, top)
     names = [name] if any(metadata.distributions(name=name)) else _all_distributions().get(top, [])
-    return {name: metadata.version(name).partition("+")[0] for name in names}
+    texts = {name: metadata.distribution(name).read_text("METADATA") or "" for name in names}
+    return {name: found[1] for name, text in texts.items() if (found := _VERSION.search(text))}
 
 
 def _data_in(folder: Path) -> Iterator[Path]:
