@@ -9,7 +9,7 @@ from cxrscribe.cli.predict import predict
 from cxrscribe.cli.reproduce import reproduce
 from cxrscribe.cli.score import score
 from cxrscribe.cli.terms import terms
-from cxrscribe.cli.workspace import init, new, prefetch, preset, upgrade
+from cxrscribe.cli.workspace import init, new, prefetch, preset, repair, upgrade
 from cxrscribe.runtime.process import entry_point
 
 app = typer.Typer(
@@ -18,7 +18,20 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (init, new, upgrade, preset, prefetch, reproduce, check, download, predict, score, terms):
+for command in (
+    init,
+    new,
+    upgrade,
+    repair,
+    preset,
+    prefetch,
+    reproduce,
+    check,
+    download,
+    predict,
+    score,
+    terms,
+):
     app.command()(command)
 app.add_typer(inspect, name="inspect")
 

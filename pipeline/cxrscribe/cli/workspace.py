@@ -1,4 +1,4 @@
-"""`cxrscribe init`, `new`, `upgrade`, `preset` and `prefetch`."""
+"""`cxrscribe init`, `new`, `upgrade`, `repair`, `preset` and `prefetch`."""
 
 import contextlib
 from pathlib import Path
@@ -41,6 +41,14 @@ def upgrade(folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="A work
     with contextlib.chdir(folder), CodeFolder(Path(), ["plugins"]).active():
         for message in upgrade():
             print(message)
+
+
+def repair() -> None:
+    """Remove damaged files from DVC's cache, so that `dvc repro` builds them again."""
+    from cxrscribe.workspace.repair import remove_damaged
+
+    count = remove_damaged()
+    print(f"Removed {count} damaged. Run `dvc repro`." if count else "DVC's cache holds nothing damaged.")
 
 
 def preset(name: Annotated[str, typer.Argument(help=f"{_PRESETS}.")]) -> None:

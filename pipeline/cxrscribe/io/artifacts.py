@@ -63,7 +63,8 @@ def _reading(path: Path) -> Iterator[None]:
         yield
     except (OSError, ValueError, EOFError, safetensors.SafetensorError) as error:
         raise CxrscribeError(
-            f"{path} is damaged ({first_line(error)}): copy it again, or rebuild it with `dvc repro -f`."
+            f"{path} is damaged ({first_line(error)}): copy it again or, in a workspace, "
+            "run `cxrscribe repair` and then `dvc repro`."
         ) from error
 
 
