@@ -25,7 +25,7 @@ data:
 compute:
   # `auto` takes a GPU where there is one.
   accelerator: "auto"
-  # GPUs, or CPU processes, on each node. They share `features`, `train` and `generate`.
+  # GPUs, or CPU processes, on each node. They share every stage that runs a network.
   devices: 1
   nodes: 1
   # Starts the processes, such as `srun --nodes={nodes} --ntasks-per-node={devices}`. null starts

@@ -19,6 +19,8 @@ def demo(encoders, tmp_path_factory):
         "data": {"demo_studies": 200},
         "images": {"size": 128},
         "features": {"encoder": "facebook/dinov2-small", "size": 112, "layers": [3], "grid": 8},
+        "embed": {"encoder": "sentence-transformers/all-MiniLM-L6-v2"},
+        "partition": {"clusters": 25, "rare_distance": 0.9},
         "teaser": {"train": {"epochs": 12, "width": 48, "grid": 4, "learning_rate": 3e-3, "topic_layers": 1}},
         "kclva": {"train": KCLVA, "generate": {"beams": 1}},
     }

@@ -15,10 +15,14 @@ STEADY = {"dropout": 0.0, "batch_size": 14, "epochs": 3}
 
 def test_two_processes_give_the_same_features_and_predictions(built, copy, settings):
     tiny.write_params(copy, tiny.merged(settings, TWO))
-    outputs = ["features/tokens.npy", *(f"predictions/kclva{s}.csv" for s in ("", ".val", ".shuffled"))]
+    outputs = [
+        "features/tokens.npy",
+        "teachers/text.npy",
+        *(f"predictions/kclva{s}.csv" for s in ("", ".val", ".shuffled")),
+    ]
     for name in outputs:
         (copy / "data" / name).unlink()
-    tiny.run(copy, "features", "generate kclva")
+    tiny.run(copy, "features", "teachers", "generate kclva")
     for name in outputs:
         assert (copy / "data" / name).read_bytes() == (built / "data" / name).read_bytes()
 
@@ -42,7 +46,7 @@ def test_two_processes_train_as_one_does(copy, settings, name, changes, same):
     (curves, weights), (shared_curves, shared_weights) = runs
     np.testing.assert_allclose(shared_curves, curves, rtol=5e-3)
     assert np.mean(np.concatenate([abs(shared_weights[k] - weights[k]).ravel() for k in weights])) < 1e-4
-    assert not list((copy / ".checkpoints").iterdir())
+    assert not list((copy / ".checkpoints").glob("[!.]*"))
 
 
 def test_a_batch_too_small_to_share_is_refused(copy, settings):

@@ -14,7 +14,7 @@ class ComputeParams(Section):
     accelerator: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     """`auto` takes a GPU where there is one."""
     devices: int = Field(1, ge=1, le=256)
-    """GPUs, or CPU processes, on each node. They share `features`, `train` and `generate`."""
+    """GPUs, or CPU processes, on each node. They share every stage that runs a network."""
     nodes: PositiveInt = 1
     launcher: str | None = None
     """Starts the processes, such as `srun --nodes={nodes} --ntasks-per-node={devices}`. null starts them on

@@ -11,6 +11,8 @@ from cxrscribe.runtime.progress import note
 _SETTINGS = ["*.json", "*.txt", "*.model"]
 # In order of preference. transformers reads the second kind with torch's `weights_only`, which runs no code.
 _WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]
+OWN_CODE_ONLY = {"use_kernels": False, "trust_remote_code": False}
+"""transformers would fetch kernels from the hub on a GPU, and ask whether to run a model's own code."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ def load_model(folder: Path, **overrides: Any) -> Any:
     quiet_transformers()
     try:
         model, report = AutoModel.from_pretrained(
-            folder, dtype=torch.float32, output_loading_info=True, **overrides
+            folder, dtype=torch.float32, output_loading_info=True, **OWN_CODE_ONLY, **overrides
         )
     except (OSError, ValueError) as error:
         raise CxrscribeError(f"{folder} holds no usable model ({first_line(error)}).") from error

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from torch.nn import functional as F
 
 from cxrscribe.config.encoders import FeaturesParams
 from cxrscribe.errors import CxrscribeError
+from cxrscribe.runtime import ranks
 from cxrscribe.runtime.devices import has_bf16
 from cxrscribe.runtime.targets import encoder_target, resolve
 
@@ -47,7 +49,11 @@ def pool(tokens: Tensor, grid: int) -> Tensor:
     if grid >= side:
         return tokens
     patches = tokens[..., 1:, :].reshape(-1, side, side, tokens.shape[-1]).permute(0, 3, 1, 2)
-    pooled = F.adaptive_avg_pool2d(patches, grid).permute(0, 2, 3, 1)
+    if side % grid and not patches.is_cpu:  # an Apple GPU pools only sizes that divide
+        shares = F.adaptive_avg_pool1d(torch.eye(side), grid).to(patches)
+        pooled = (shares.T @ patches @ shares).permute(0, 2, 3, 1)
+    else:
+        pooled = F.adaptive_avg_pool2d(patches, grid).permute(0, 2, 3, 1)
     return torch.cat([tokens[..., :1, :], pooled.reshape(*tokens.shape[:-2], grid**2, -1)], dim=-2)
 
 
@@ -91,6 +97,11 @@ class Encoder(nn.Module, ABC):
                 f"{self.spec.name} returns {tuple(tokens.shape)}, not (images, layers, 1 + side², width)."
             )
         return pool(F.layer_norm(tokens, tokens.shape[-1:]), self.spec.grid)
+
+    def encode_on_ranks(self, pixels: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
+        """The tokens of these rows, in order, on the first rank."""
+        chunks = [rows[start : start + CHUNK] for start in range(0, len(rows), CHUNK)]
+        return chain.from_iterable(ranks.deal(lambda chunk: list(self.encode(pixels[chunk])), chunks))
 
     def encode(self, images: Sequence[np.ndarray] | np.ndarray) -> Iterator[np.ndarray]:
         """Yield each image's frozen tokens, as float16.

@@ -1,6 +1,7 @@
 """A BERT-like encoder of whole reports."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from cxrscribe.encoders.hub import fetch, load_model, quiet_transformers
+from cxrscribe.runtime import ranks
 from cxrscribe.runtime.progress import track
 
 _BATCH = 32
@@ -18,7 +20,7 @@ def tokenize(name: str, texts: Sequence[str], max_tokens: int) -> tuple[list[lis
     from transformers import AutoTokenizer
 
     quiet_transformers()
-    tokenizer = AutoTokenizer.from_pretrained(fetch(name).folder)
+    tokenizer = AutoTokenizer.from_pretrained(fetch(name).folder, trust_remote_code=False)
     encoded = tokenizer(list(texts), truncation=True, max_length=max_tokens, return_offsets_mapping=True)
     return encoded["input_ids"], [np.array(offsets, np.int32) for offsets in encoded["offset_mapping"]]
 
@@ -41,12 +43,13 @@ class TextEncoder(nn.Module):
         return self.model(input_ids=ids.to(device), attention_mask=mask.to(device)).last_hidden_state
 
     def encode(self, texts: Sequence[Sequence[int]]) -> Iterator[tuple[int, np.ndarray]]:
-        """Yield (index, frozen states without padding), batching texts of like length."""
+        """(index, frozen states without padding), on the first rank. Texts of like length share a batch."""
+
+        @torch.inference_mode()
+        def run(indices: list[int]) -> list[tuple[int, np.ndarray]]:
+            states = self([texts[index] for index in indices]).cpu().numpy()
+            return [(index, state[: len(texts[index])]) for index, state in zip(indices, states, strict=True)]
+
         order = sorted(range(len(texts)), key=lambda index: len(texts[index]))
-        starts = range(0, len(order), _BATCH)
-        for start in track(starts, "Encoding reports", len(starts)):
-            indices = order[start : start + _BATCH]
-            with torch.inference_mode():
-                states = self([texts[index] for index in indices]).cpu().numpy()
-            for index, state in zip(indices, states, strict=True):
-                yield index, state[: len(texts[index])]
+        batches = [order[start : start + _BATCH] for start in range(0, len(order), _BATCH)]
+        return chain.from_iterable(track(ranks.deal(run, batches), "Encoding reports", len(batches)))

@@ -8,6 +8,7 @@ import json
 import math
 import os
 import shutil
+import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -129,8 +130,11 @@ def create_array(path: Path, shape: tuple[int, ...], dtype: type) -> Iterator[np
         if hasattr(os, "posix_fallocate"):
             with partial.open("r+b") as file:
                 os.posix_fallocate(file.fileno(), 0, partial.stat().st_size)
-        yield array
-        array.flush()
+        try:
+            yield weakref.proxy(array)
+            array.flush()
+        finally:
+            del array  # which unmaps it: Windows neither renames nor deletes a mapped file
 
 
 def write_array(path: Path, values: np.ndarray) -> None:

@@ -4,14 +4,20 @@ from cxrscribe.config.gallery import EmbedParams
 from cxrscribe.gallery.embedding import embed_sentences
 from cxrscribe.gallery.sentences import distinct_sentences
 from cxrscribe.io.artifacts import read_table, write_array, write_table
+from cxrscribe.runtime import ranks
 from cxrscribe.workspace import paths
-from cxrscribe.workspace.compute import device
+from cxrscribe.workspace.compute import device, on_ranks
 
 
 def run() -> None:
+    on_ranks(_embed, "embed")
+
+
+def _embed() -> None:
     params = paths.section("embed", EmbedParams)
     sentences = read_table(paths.PREPROCESS / "sentences.parquet")
     table = distinct_sentences(sentences[sentences["split"] == "train"])
     vectors = embed_sentences(table["text"].tolist(), paths.model_name(params.encoder), device())
-    write_table(paths.EMBED / "sentences.parquet", table)
-    write_array(paths.EMBED / "vectors.npy", vectors)
+    if ranks.is_first():
+        write_table(paths.EMBED / "sentences.parquet", table)
+        write_array(paths.EMBED / "vectors.npy", vectors)

@@ -5,7 +5,7 @@ from dataclasses import asdict
 import numpy as np
 
 from cxrscribe.config.encoders import FeaturesParams
-from cxrscribe.encoders.image import CHUNK, EncoderSpec, describe, pretrained
+from cxrscribe.encoders.image import EncoderSpec, describe, pretrained
 from cxrscribe.io.artifacts import create_array, read_array, write_json
 from cxrscribe.runtime import ranks
 from cxrscribe.runtime.progress import track
@@ -27,12 +27,8 @@ def _spec() -> EncoderSpec:
 
 def _encode() -> None:
     spec, pixels = _spec(), read_array(paths.IMAGES / "pixels.npy")
-    encoder = pretrained(spec).to(device())
-    chunks = ranks.deal(
-        lambda start: list(encoder.encode(pixels[start : start + CHUNK])), range(0, len(pixels), CHUNK)
-    )
+    images = pretrained(spec).to(device()).encode_on_ranks(pixels, np.arange(len(pixels)))
     if ranks.is_first():
-        images = (tokens for chunk in chunks for tokens in chunk)
         with create_array(paths.FEATURES / "tokens.npy", (len(pixels), *spec.shape), np.float16) as cache:
             for row, tokens in enumerate(track(images, "Encoding images", len(pixels))):
                 cache[row] = tokens

@@ -1,5 +1,7 @@
 """Cache the pooled vectors of KCLVA's frozen teachers, for the training split."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
@@ -8,20 +10,25 @@ from cxrscribe.encoders.hub import fetch
 from cxrscribe.encoders.image import describe, pretrained
 from cxrscribe.encoders.text import TextEncoder, tokenize
 from cxrscribe.io.artifacts import create_array, read_array, read_json, read_table, write_json, write_table
+from cxrscribe.runtime import ranks
 from cxrscribe.runtime.progress import track
 from cxrscribe.workspace import paths
-from cxrscribe.workspace.compute import device, needed
-
-_CHUNK = 1024
+from cxrscribe.workspace.compute import device, needed, on_ranks
 
 
 def run() -> None:
-    names = {}
     if needed("teachers"):
-        params = paths.section("teachers", TeachersParams)
-        reports = read_table(paths.PREPROCESS / "reports.parquet").query("split == 'train'")
-        names = {"image": _image_teacher(params, reports), "text": _text_teacher(params, reports)}
-    write_json(paths.TEACHERS / "encoders.json", names)
+        on_ranks(_teach, "teachers")
+    else:
+        write_json(paths.TEACHERS / "encoders.json", {})
+
+
+def _teach() -> None:
+    params = paths.section("teachers", TeachersParams)
+    reports = read_table(paths.PREPROCESS / "reports.parquet").query("split == 'train'")
+    names = {"image": _image_teacher(params, reports), "text": _text_teacher(params, reports)}
+    if ranks.is_first():
+        write_json(paths.TEACHERS / "encoders.json", names)
 
 
 def _image_teacher(params: TeachersParams, reports: pd.DataFrame) -> dict[str, str | None]:
@@ -32,7 +39,7 @@ def _image_teacher(params: TeachersParams, reports: pd.DataFrame) -> dict[str, s
         spec = read_json(paths.FEATURES / "encoder.json")
         name, revision, width = spec["name"], spec["revision"], spec["width"]
         cached = read_array(paths.FEATURES / "tokens.npy")
-        tokens = (cached[row] for row in rows)
+        tokens: Iterator[np.ndarray] = (cached[row] for row in rows)
     else:
         name = paths.model_name(params.image)
         teacher = describe(
@@ -41,11 +48,11 @@ def _image_teacher(params: TeachersParams, reports: pd.DataFrame) -> dict[str, s
         revision, width = teacher.revision, teacher.width
         encoder = pretrained(teacher).to(device())
         pixels = read_array(paths.IMAGES / "pixels.npy")
-        chunks = (pixels[rows[start : start + _CHUNK]] for start in range(0, len(rows), _CHUNK))
-        tokens = (image for chunk in chunks for image in encoder.encode(chunk))
-    with create_array(paths.TEACHERS / "image.npy", (len(studies), width), np.float16) as cache:
-        for row, image in zip(rows, track(tokens, "Image teacher", len(rows)), strict=True):
-            cache[row] = image[-1, 0]
+        tokens = encoder.encode_on_ranks(pixels, rows)
+    if ranks.is_first():
+        with create_array(paths.TEACHERS / "image.npy", (len(studies), width), np.float16) as cache:
+            for row, image in zip(rows, track(tokens, "Image teacher", len(rows)), strict=True):
+                cache[row] = image[-1, 0]
     return {"name": name, "revision": revision}
 
 
@@ -55,8 +62,10 @@ def _text_teacher(params: TeachersParams, reports: pd.DataFrame) -> dict[str, st
     which, texts = pd.factorize(reports["text"])
     ids, _ = tokenize(name, list(texts), params.max_tokens)
     encoder = TextEncoder(name).to(device())
-    with create_array(paths.TEACHERS / "text.npy", (len(ids), encoder.width), np.float16) as cache:
-        for row, states in encoder.encode(ids):
-            cache[row] = states.mean(axis=0)
-    write_table(paths.TEACHERS / "text.parquet", reports[["study_id"]].assign(row=which))
+    encoded = encoder.encode(ids)
+    if ranks.is_first():
+        with create_array(paths.TEACHERS / "text.npy", (len(ids), encoder.width), np.float16) as cache:
+            for row, states in encoded:
+                cache[row] = states.mean(axis=0)
+        write_table(paths.TEACHERS / "text.parquet", reports[["study_id"]].assign(row=which))
     return {"name": name, "revision": fetch(name).revision}

@@ -15,6 +15,7 @@ from cxrscribe.generators.common.store import generator_class, save_generator
 from cxrscribe.io.fingerprint import fingerprint
 from cxrscribe.runtime import ranks
 from cxrscribe.runtime.progress import note
+from cxrscribe.training.scratch import claimed
 from cxrscribe.workspace import paths
 from cxrscribe.workspace.compute import device, on_ranks
 from cxrscribe.workspace.samples import read_materials
@@ -36,7 +37,7 @@ def _train(name: str, kind: type[Generator], params: GeneratorParams) -> None:
     # DVC deletes a stage's outputs before it runs, so an unfinished run is kept outside them.
     code = fingerprint(paths.CODE / f"train@{name}.json")
     identity = params.train.model_dump_json() + fingerprint(paths.INPUTS / f"{name}.json") + code
-    unfinished = (
+    stem = (
         paths.user_path(compute.checkpoints) / f"{name}-{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
     )
     curves = paths.CURVES / name
@@ -54,6 +55,7 @@ def _train(name: str, kind: type[Generator], params: GeneratorParams) -> None:
         shutil.copytree(log.curves, curves, dirs_exist_ok=True)
 
     torch.manual_seed(getattr(params.train, "seed", 0))
-    save_generator(name, params, kind.fit(materials, params.train, loop), paths.TRAINED / name)
-    shutil.rmtree(unfinished, ignore_errors=True)
+    with claimed(stem) as unfinished:
+        save_generator(name, params, kind.fit(materials, params.train, loop), paths.TRAINED / name)
+        shutil.rmtree(unfinished, ignore_errors=True)
     note(f"Trained {name} on {len(materials.train.images):,} samples.")

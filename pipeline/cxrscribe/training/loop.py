@@ -85,6 +85,7 @@ class LightningLoop:
             batch_sampler=_Shuffled(len(images), module),
             collate_fn=images.batch,
             num_workers=self.workers,
+            persistent_workers=self.workers > 0,
         )
         saver = lightning.pytorch.callbacks.ModelCheckpoint(
             self.checkpoints, "last", save_on_train_epoch_end=True, enable_version_counter=False

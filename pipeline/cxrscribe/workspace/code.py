@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 # Libraries for messages, downloads and parameters, whose version cannot change a result.
-_INERT = {"dvclive", "huggingface_hub", "joblib", "platformdirs", "pydantic", "rich", "ruamel"}
+_INERT = {"dvclive", "filelock", "huggingface_hub", "joblib", "platformdirs", "pydantic", "rich", "ruamel"}
 # Looking these up would take longer than all the rest.
 _DISTRIBUTIONS = {"PIL": "pillow", "sklearn": "scikit-learn"}
 _DISTRIBUTIONS |= {"quickumls": "medspacy-quickumls", "nmslib": "nmslib-metabrainz"}

@@ -1,19 +1,30 @@
 """What the stages that run a network share."""
 
+import os
 import sys
 from collections.abc import Callable
+from functools import cache
 
 import torch
 
 from cxrscribe.config.compute import ComputeParams
 from cxrscribe.io.artifacts import read_json
 from cxrscribe.runtime import launch
-from cxrscribe.runtime.devices import pick_device
+from cxrscribe.runtime.devices import device_name, pick_device
+from cxrscribe.runtime.progress import note
 from cxrscribe.workspace import paths
 
 
 def device() -> torch.device:
-    return pick_device(paths.section("compute", ComputeParams).accelerator)
+    return _announced(paths.section("compute", ComputeParams).accelerator)
+
+
+@cache
+def _announced(accelerator: str) -> torch.device:
+    chosen = pick_device(accelerator)
+    if os.environ.get("RANK", "0") == "0":
+        note(f"Running on {device_name(chosen)}.")
+    return chosen
 
 
 def needed(stage: str) -> bool:

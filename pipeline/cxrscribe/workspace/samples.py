@@ -29,7 +29,7 @@ def image_set(samples: pd.DataFrame, needs: list[str]) -> ImageSet:
     elif "features" in needs:
         array = read_array(paths.FEATURES / "tokens.npy")
     else:
-        array = np.empty((len(lateral), 0))
+        array = np.empty((len(lateral), 0), np.uint8)
     return ImageSet(array, lateral, [rows.tolist() for rows in samples["images"]])
 
 

@@ -1,7 +1,8 @@
 """Images and views in batches: all that a generator may see of a study that it reports on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from mmap import mmap
 
 import numpy as np
 import torch
@@ -55,6 +56,12 @@ class ImageSet:
     def __len__(self) -> int:
         return len(self.members)
 
+    def __reduce__(self) -> tuple[Callable[..., "ImageSet"], tuple]:
+        """A spawned worker (macOS, Windows) maps the file itself, instead of being sent all of it."""
+        if isinstance(self.array, np.memmap) and isinstance(self.array.base, mmap):  # not a slice of one
+            return _mapped, (self.array.filename, self.lateral, self.members)
+        return ImageSet, (self.array, self.lateral, self.members)
+
     def batch(self, samples: Sequence[int]) -> ImageBatch:
         members = [self.members[sample] for sample in samples]
         rows = np.concatenate(members)
@@ -71,3 +78,7 @@ class ImageSet:
     def batches(self, device: torch.device, size: int = 32) -> Iterator[ImageBatch]:
         for start in range(0, len(self), size):
             yield self.batch(range(start, min(start + size, len(self)))).to(device)
+
+
+def _mapped(file: str, lateral: np.ndarray, members: Sequence[Sequence[int]]) -> ImageSet:
+    return ImageSet(np.load(file, mmap_mode="r"), lateral, members)
