@@ -54,6 +54,13 @@ def test_a_system_that_reads_the_image_wins_its_paired_tests():
     assert result["image_reliance"]["drop"]["findings_f1"]["low"] > 0.4
 
 
+def test_missing_references_are_counted_and_not_scored():
+    save(Path("gaps.csv"), STUDIES.assign(report=["", "None.", *STUDIES["report"][2:]]))
+    result = run("perfect.csv", "gaps.csv", "--no-meteor", "--json")
+    assert (result["studies"], result["left_out"], result["bleu4"]) == (78, 2, pytest.approx(1))
+    assert any("reference has no text: 2" in remark for remark in result["remarks"])
+
+
 def test_varied_reports_that_ignore_the_image_are_flagged():
     save(
         Path("noise.csv"), STUDIES.assign(report=STUDIES["report"].sample(frac=1, random_state=0).to_numpy())

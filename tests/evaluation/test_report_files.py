@@ -71,11 +71,30 @@ def test_rexrank_holds_both_sides_and_both_sections(read, section, prediction, r
     assert (references.texts, references.patients) == ([reference], ["12"])
 
 
+@pytest.mark.parametrize("nothing", [None, float("nan"), "", " \n", "nan", "None.", "N/A"])
+@pytest.mark.parametrize("predicted", [["1", "CXR2"], ["1"]])
+def test_a_reference_without_text_is_left_out_and_needs_no_prediction(read, nothing, predicted):
+    whole = {"1": {"report": "NARRATIVE: Chest.\nClear.", "section_findings": "Clear."}}
+    whole["2"] = {"report": "NARRATIVE: Chest.\nIMPRESSION: Ill.", "section_findings": nothing}
+    for content in ({"1": "Clear.", "2": nothing}, whole):
+        references = read(content, Role.REFERENCE)
+        assert (references.texts, [row.id for row in references.left_out]) == (["Clear."], ["2"])
+        assert join(read(table(*predicted)), references).ids == ["1"]
+    with pytest.raises(CxrscribeError, match="no text for any study"):
+        read({"2": nothing}, Role.REFERENCE)
+
+
+def test_a_column_of_labels_named_findings_is_not_the_reference(read):
+    content = "id,report,findings\n1,The heart is large.,Cardiomegaly\n2,Clear.,\n"
+    assert read(content, Role.REFERENCE).texts == ["The heart is large.", "Clear."]
+
+
 def test_r2gen_mimic_rows_are_images_or_studies_as_the_predictions_are(read):
     rows = [{"id": image, "study_id": 50000001, "subject_id": 1, "report": "Clear."} for image in "ab"]
+    rows.append({"id": "c", "study_id": 50000002, "subject_id": 1, "report": ""})
     references = read({"test": rows}, Role.REFERENCE)
     assert in_unit_of(references, read(table("b", "a"))).ids == ["a", "b"]
-    by_study = read(table("s50000001"))
+    by_study = read(table("s50000001", "s50000002"))
     assert join(by_study, in_unit_of(references, by_study)).texts == ["text of s50000001"]
 
 

@@ -43,6 +43,7 @@ class Outcome:
     split: str
     comparison: Comparison
     audit: LeakAudit | None
+    references: Reports
 
     def as_json(self) -> Json:
         """The system's own scores at the top level, and what it was held against beside them."""
@@ -57,6 +58,8 @@ class Outcome:
                 }
         content["leaks"] = self.audit and asdict(self.audit)
         content["remarks"] = self.comparison.remarks(OURS) + presentation.cautions(self.comparison)
+        content["remarks"] += self.references.remarks()
+        content["left_out"] = len(self.references.left_out)
         return content
 
     def as_text(self) -> str:
@@ -68,7 +71,7 @@ class Outcome:
         audit = self.audit.remarks() if self.audit else ["Not done: give the training reports by --train."]
         return terminal(
             [
-                Remarks([files, f"{setting}; protocol {shared['protocol']}."]),
+                Remarks([files, f"{setting}; protocol {shared['protocol']}.", *self.references.remarks()]),
                 *presentation.scores(self.comparison, remarks=[presentation.STAND_IN]),
                 presentation.method(self.comparison),
                 *presentation.diagnostics(self.comparison),
@@ -105,7 +108,7 @@ def score_files(request: ScoreRequest, params: EvaluateParams) -> Outcome:
     scorer = Scorer(params, reader, labeller, training)
     entries[BLIND] = blind_entry(references, scorer)
     comparison = Comparison(dict(zip(entries, evaluate(list(entries.values()), scorer), strict=True)))
-    return Outcome(request, split, comparison, _audit(train, references) if train else None)
+    return Outcome(request, split, comparison, _audit(train, references) if train else None, references)
 
 
 def _refuse_another_split(predictions: Reports, file: ReportFile, split: str) -> None:

@@ -55,12 +55,18 @@ _NAMES = {
 }
 _KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split("|")}
 _PROJECTION_WORDS = re.compile(r"\b(?:views?|radiographs?|portable|frontal|pa|ap|x ray)\b|^chest$")
+_NOTHING = {"", "none", "nan", "na", "null", "nil", "notavailable", "notapplicable", "noneavailable"}
 _LONGEST_HEADER = 60
 _HEADER_END = re.compile(r":|$", re.MULTILINE)
 _CLAUSE_END = re.compile(r"[\n:]|[.!?](?=\s|[A-Z][A-Za-z])")
 _CAPITALS_AT_END = re.compile(r"\b[A-Z][A-Z/&() ]*$")
 _BANNER = re.compile(r"^[^\S\n]*FINAL REPORT\b", re.MULTILINE)
 _PROSE = re.compile(r"[a-z]|\.(?:\s|$)")
+
+
+def stated(text: str) -> str:
+    """The text, or "" if it only says that there is none, as `None.`, `NaN` and `___` do."""
+    return "" if len(text) < 40 and "".join(filter(str.isalpha, text.lower())) in _NOTHING else text
 
 
 def split_sections(text: str, untitled_findings: bool = True) -> Report:

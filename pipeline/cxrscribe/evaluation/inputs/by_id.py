@@ -30,6 +30,8 @@ class Reports:
 
     origin: Path
     rows: Sequence[Report]
+    left_out: Sequence[Report] = ()
+    """References that have no text. They are not scored, and need no prediction."""
 
     @property
     def ids(self) -> list[str]:
@@ -42,6 +44,17 @@ class Reports:
     @property
     def patients(self) -> list[str]:
         return [row.patient or row.study or row.id for row in self.rows]
+
+    def with_text(self) -> "Reports":
+        """Scored as empty, a missing reference would count against every system."""
+        kept, empty = [row for row in self.rows if row.text], [row for row in self.rows if not row.text]
+        if not kept:
+            raise CxrscribeError(f"{self.origin} has no text for any study: check its columns and --section.")
+        return Reports(self.origin, kept, empty)
+
+    def remarks(self) -> list[str]:
+        count, ids = len(self.left_out), some(row.id for row in self.left_out)
+        return [f"Left out, as the reference has no text: {count:,} ({ids})."] if count else []
 
     def take(self, positions: Sequence[int]) -> "Reports":
         return Reports(self.origin, [self.rows[position] for position in positions])
@@ -74,20 +87,21 @@ def in_unit_of(reports: Reports, other: Reports) -> Reports:
     if not all(row.study for row in reports.rows) or not set(reports.ids).isdisjoint(other.ids):
         return reports
     studies: dict[str, Report] = {}
-    for row in reports.rows:
+    for row in (*reports.rows, *reports.left_out):
         if studies.setdefault(row.study, replace(row, id=row.study)).text != row.text:
             raise CxrscribeError(f"{reports.origin} has different reports for study {row.study}: keep one.")
-    return Reports(reports.origin, list(studies.values()))
+    by_study = Reports(reports.origin, list(studies.values()))
+    return by_study.with_text() if reports.left_out else by_study
 
 
 def join(predictions: Reports, references: Reports, allow_extra: bool = False) -> Reports:
     """The predictions in the order of the references."""
     predictions = in_unit_of(predictions, references)
-    positions = locate(references.ids, predictions.ids)
+    used = locate([*references.ids, *(row.id for row in references.left_out)], predictions.ids)
+    positions = used[: len(references.rows)]
     found = [position for position in positions if position is not None]
     missing = [name for name, position in zip(references.ids, positions, strict=True) if position is None]
-    used = set(found)
-    extra = [row.id for position, row in enumerate(predictions.rows) if position not in used]
+    extra = [predictions.rows[at].id for at in sorted(set(range(len(predictions.rows))).difference(used))]
     if not found:
         raise CxrscribeError(
             f"{predictions.origin} ({some(extra, 2)}) and {references.origin} ({some(missing, 2)}) "

@@ -47,6 +47,7 @@ def split_name(spelling: str) -> str:
 @dataclass(frozen=True)
 class ReportFile:
     path: Path
+    role: Role
     splits: dict[str, list[Report]]
     """A file that states no split has the one key ""."""
 
@@ -63,7 +64,8 @@ class ReportFile:
         counts = Counter(row.id for row in self.splits[name])
         if repeated := [study for study, count in counts.items() if count > 1]:
             raise CxrscribeError(f"{self.path} has more than one row for {some(repeated)}: keep one of each.")
-        return Reports(self.path, self.splits[name])
+        reports = Reports(self.path, self.splits[name])
+        return reports.with_text() if self.role is Role.REFERENCE else reports
 
 
 def read_report_file(path: Path, role: Role, section: ReportSection = "findings") -> ReportFile:
@@ -87,7 +89,7 @@ def read_report_file(path: Path, role: Role, section: ReportSection = "findings"
         splits.setdefault(split_name(split), []).append(Report(name, text, patient, codes, study))
     if "" in splits and len(splits) > 1:
         raise CxrscribeError(f"{path} gives no split for {some(r.id for r in splits[''])}: fill it in.")
-    return ReportFile(path, splits)
+    return ReportFile(path, role, splits)
 
 
 def _ids(path: Path, table: pd.DataFrame) -> tuple[list[str], list[str]]:
@@ -102,17 +104,26 @@ def _texts(path: Path, table: pd.DataFrame, role: Role, section: ReportSection) 
     has_parts = all(
         part in table for part in (["findings", "impression"] if section == "both" else [section])
     )
-    # ReXrank's `reports` is both sections joined, under headers: the sections beside it are what is scored.
-    headed = "report" in table and all(map(_HEADED.match, table["report"]))
-    if role in table or ("report" in table and not (has_parts and headed)):
-        texts = list(table[role if role in table else "report"])
-        if role is Role.PREDICTION and has_parts:
-            return [_section_of(text, section) for text in texts]
-        return texts
-    if has_parts:
-        parts = table.reindex(columns=["findings", "impression"], fill_value="")
-        return [sections.Report(*row).text(section) for row in parts.itertuples(index=False)]
-    raise CxrscribeError(f"{path} has no column report: name the columns in the first row.")
+    parts = table.reindex(columns=["findings", "impression"], fill_value="").map(sections.stated)
+    apart = [sections.Report(*row) for row in parts.itertuples(index=False)] if has_parts else []
+    if role not in table and apart and ("report" not in table or _is_whole(list(table["report"]), apart)):
+        return [report.text(section) for report in apart]
+    if role not in table and "report" not in table:
+        raise CxrscribeError(f"{path} has no column report: name the columns in the first row.")
+    texts = list(table[role if role in table else "report"])
+    if role is Role.REFERENCE:
+        return [sections.stated(text) for text in texts]
+    return [_section_of(text, section) for text in texts] if has_parts else texts
+
+
+def _is_whole(reports: list[str], apart: list[sections.Report]) -> bool:
+    """Whether these are the full reports from which the sections were cut, as in ReXrank and CheXpert Plus.
+
+    Otherwise a column named `findings` holds something else, such as labels.
+    """
+    pairs = zip(reports, (report.findings or report.impression for report in apart), strict=True)
+    within = ["".join(part.split()) in "".join(whole.split()) for whole, part in pairs if part]
+    return all(map(_HEADED.match, filter(sections.stated, reports))) or sum(within) > 0.9 * len(within)
 
 
 def _section_of(prediction: str, section: ReportSection) -> str:
