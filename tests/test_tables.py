@@ -1,5 +1,8 @@
 import contextlib
 import gzip
+import io
+import re
+import zipfile
 
 import openpyxl
 import pandas as pd
@@ -11,6 +14,7 @@ from cxrscribe.errors import CxrscribeError
 from cxrscribe.io import table_formats
 from cxrscribe.io.charset import decode
 from cxrscribe.io.tables import read_user_table, write_csv
+from cxrscribe.io.workbooks import read_sheets
 from tests.corpus.layouts import write_file, write_table
 
 COLUMNS = {"study_id": ["id"], "report": ["text"], "view": []}
@@ -84,6 +88,66 @@ def test_unicode_is_never_misread_however_short(text, encoding):
 @pytest.mark.parametrize("text", ["é", "5°", "café", "it’s", "“x” – y", "2 µm ±1"])
 def test_short_texts_from_windows(text):
     assert decode(text.encode("cp1252")) == text
+
+
+def workbook(path, rows, edit=lambda sheet: None, xml=("", "")):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    edit(book.active)
+    book.save(buffer := io.BytesIO())
+    with zipfile.ZipFile(buffer) as saved, zipfile.ZipFile(path, "w") as archive:
+        for name in saved.namelist():
+            archive.writestr(name, re.sub(*xml, saved.read(name).decode()))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("stored", "shown"),
+    [
+        ('<c r="B2"><f>x</f><v/></c>', None),
+        ('<c r="B2"><f>x</f><v>0</v></c>', None),  # as XlsxWriter leaves it
+        ('<c r="B2" t="e"><f>-No edema</f><v>#NAME?</v></c>', None),
+        ('<c r="B2" t="str"><f>x</f><v>Clear._x000D_\nBig.</v></c>', "Clear.\nBig."),
+        ('<c r="B2" t="str"><f>x</f><v></v></c>', ""),
+    ],
+)
+def test_a_formula_gives_its_result_or_is_refused_by_cell(tmp_path, stored, shown):
+    rows = [["id", "text", "note"], ["a", "=> Clear.", "=ignored"]]
+    path = workbook(tmp_path / "t.xlsx", rows, xml=('<c r="B2".*?</c>', stored))
+    if shown is None:
+        with pytest.raises(CxrscribeError, match=r"row 2: text \(cell B2\) is a formula"):
+            read(path)
+    else:
+        assert read(path)["report"].tolist() == [shown]
+
+
+def test_far_cells_do_not_widen_the_rows(tmp_path):
+    def edit(sheet):
+        sheet["XFD1"] = "a remark"
+        for row in range(2, 60):
+            sheet.cell(row, 16_000).number_format = "0.0"
+
+    path = workbook(tmp_path / "t.xlsx", [["id", "text"], ["a", "Clear."]], edit)
+    assert list(read_sheets(path.read_bytes()).values()) == [
+        [(1, ["id", "text", "a remark"]), (2, ["a", "Clear.", ""])]
+    ]
+
+
+@pytest.mark.parametrize("depth", [600, 100_000])
+@pytest.mark.parametrize("nest", [("[", "]"), ('{"a":', "}")])
+@pytest.mark.parametrize(
+    "form",
+    [
+        '{"id": 1, "text": @}\n',
+        '[{"id": @, "text": "x"}]',
+        '{"1": {"text": @}}',
+        '{"test": [{"id": 1, "text": @}]}',
+    ],
+)
+def test_deep_json_gets_a_message(tmp_path, depth, nest, form):
+    with pytest.raises(CxrscribeError, match=r"where one text belongs|nested too deeply"):
+        read(write_file(tmp_path / "t.json", form.replace("@", f"{nest[0] * depth}1{nest[1] * depth}")))
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,7 @@ class VisionTransformer(Encoder):
 def _settings(path: Path) -> dict[str, Any]:
     try:
         return json.loads(path.read_text(encoding="utf-8"))
-    except (OSError, ValueError):
+    except (OSError, ValueError, RecursionError):
         raise CxrscribeError(f"{path} is missing or damaged: an image encoder's folder needs it.") from None
 
 

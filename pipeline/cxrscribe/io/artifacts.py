@@ -62,7 +62,7 @@ def _reading(path: Path) -> Iterator[None]:
         raise CxrscribeError(f"{path} is missing: run `dvc repro` to build it.")
     try:
         yield
-    except (OSError, ValueError, EOFError, safetensors.SafetensorError) as error:
+    except (OSError, ValueError, EOFError, RecursionError, safetensors.SafetensorError) as error:
         raise CxrscribeError(
             f"{path} is damaged ({first_line(error)}): copy it again or, in a workspace, "
             "run `cxrscribe repair` and then `dvc repro`."

@@ -21,7 +21,15 @@ def decode(content: bytes) -> str | None:
     # The library ranks by letter statistics, which a short text lacks: it takes "5°" in UTF-8 for
     # Windows-1252. So that is offered only where no letter is spelt in UTF-8.
     narrow = "cp1252" if content.decode("utf-8", "ignore").isascii() else "utf_8"
-    match = from_bytes(content, cp_isolation=["utf_16", "utf_32", narrow], threshold=math.inf).best()
+    encodings = ["utf_16", "utf_32", narrow]
+    match = from_bytes(
+        content,
+        steps=1,
+        chunk_size=16,
+        threshold=math.inf,
+        cp_isolation=encodings,
+        preemptive_behaviour=False,
+    ).best()
     text = str(match).replace("\ufeff", "")  # joined files keep a mark at each seam
     head = text[:4096]
     # An export's stray NUL is let through.

@@ -5,7 +5,6 @@ import gzip
 import io
 import json
 import re
-import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -17,16 +16,11 @@ from typing import Any
 
 from cxrscribe.errors import CxrscribeError, some
 from cxrscribe.io.archives import unpacking
+from cxrscribe.io.cells import HEAD_ROWS, Row, as_text
 from cxrscribe.io.charset import decode
 
 MAX_TABLE_BYTES = 2**30
-_HEAD_ROWS, _HEAD_CHARACTERS = 50, 2**16
-
-Row = tuple[int, list[str]]
-
-
-class Unreadable(str):
-    """Stands for a cell that holds no text, and says why. It is a fault only in a column that is read."""
+_HEAD_CHARACTERS = 2**16
 
 
 @dataclass(frozen=True)
@@ -44,7 +38,7 @@ def read_grids(path: Path, is_column: Callable[[str], bool]) -> list[Grid]:
     if content.startswith(b"PAR1") and b"\x00" in content:
         return [_parquet(path, content)]
     if content.startswith(b"PK\x03\x04"):
-        return _sheets(path, content)
+        return _workbook(path, content)
     if (text := decode(content)) is None:
         raise CxrscribeError(f"{path} is not a readable table: save it as CSV in UTF-8, or as xlsx.")
     if not text.strip():
@@ -56,7 +50,7 @@ def read_grids(path: Path, is_column: Callable[[str], bool]) -> list[Grid]:
     grids = []
     for separator in ",\t;|":
         head = csv.reader(io.StringIO(text[:_HEAD_CHARACTERS]), delimiter=separator, skipinitialspace=True)
-        grids.append(Grid(list(enumerate(islice(head, _HEAD_ROWS), 1)), partial(_csv, path, text, separator)))
+        grids.append(Grid(list(enumerate(islice(head, HEAD_ROWS), 1)), partial(_csv, path, text, separator)))
     return grids
 
 
@@ -78,7 +72,8 @@ def _check_size(path: Path, size: int) -> None:
 
 def _csv(path: Path, text: str, separator: str) -> Iterator[Row]:
     """Quoting is strict, because a lenient reader lets one stray quote swallow the rows after it."""
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    lines = (line[0] for line in re.finditer(r".*\n|.+", text))  # StringIO would copy it, at 4 bytes a letter
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     number = 0
     try:
         for number, cells in enumerate(reader, 1):
@@ -90,23 +85,9 @@ def _csv(path: Path, text: str, separator: str) -> Iterator[Row]:
         ) from None
 
 
-def _as_text(value: object) -> str:
-    """A list gives a line to each item."""
-    if isinstance(value, list) and not any(isinstance(item, list | dict) for item in value):
-        return "\n".join(map(_as_text, value))
-    if isinstance(value, bytes) and (text := decode(value)) is not None:
-        return text
-    if isinstance(value, list | dict | bytes):
-        return Unreadable("holds a structure where one text belongs: give the text")
-    if isinstance(value, float):
-        # Spreadsheets and pandas turn whole-number ids into floats.
-        return "" if value != value else str(int(value)) if value.is_integer() else str(value)
-    return "" if value is None else str(value).replace("\r\n", "\n")
-
-
 def _grid(records: list[tuple[int, dict[str, Any]]]) -> Grid:
     names = list(dict.fromkeys(name for _, record in records for name in record))
-    return Grid([(0, names)], lambda: ((at, [_as_text(r.get(name)) for name in names]) for at, r in records))
+    return Grid([(0, names)], lambda: ((at, [as_text(r.get(name)) for name in names]) for at, r in records))
 
 
 def _parquet(path: Path, content: bytes) -> Grid:
@@ -126,7 +107,7 @@ def _json(path: Path, text: str, is_column: Callable[[str], bool]) -> Grid:
         return content
 
     parse = json.JSONDecoder(object_pairs_hook=without_repeats, parse_int=str, strict=False).decode
-    lines = re.match(r"\s*\{.*\}[^\S\n]*\n\s*\S", text)
+    lines = re.match(r"\s*\{.*\}[^\S\n]*\n\s*[^\s,}\]]", text)
     rows = []
     for number, part in enumerate(text.split("\n") if lines else [text], 1):
         try:
@@ -154,21 +135,10 @@ def _keyed(content: dict[str, Any]) -> Iterator[dict[str, Any]]:
         yield {**value, "id": key} if isinstance(value, dict) else {"id": key, "report": text}
 
 
-def _sheet_cell(cell: Any) -> str:
-    text = _as_text(cell.value)
-    # The number 7 under the format 000 is the id 007 to whoever looks at the sheet.
-    padded = text.isdigit() and cell.data_type == "n" and re.fullmatch("0+", cell.number_format or "")
-    return text.zfill(len(cell.number_format)) if padded else text
+def _workbook(path: Path, content: bytes) -> list[Grid]:
+    from cxrscribe.io.workbooks import read_sheets
 
-
-def _sheets(path: Path, content: bytes) -> list[Grid]:
-    import openpyxl
-
-    grids = []
-    with unpacking(path), warnings.catch_warnings(action="ignore"):  # about styles, which are not read
-        _check_size(path, sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist()))
-        for sheet in openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True).worksheets:
-            sheet.reset_dimensions()  # some writers state too small a range
-            rows = list(enumerate(([_sheet_cell(cell) for cell in row] for row in sheet.iter_rows()), 1))
-            grids.append(Grid(rows[:_HEAD_ROWS], rows.copy, sheet.title))
-    return grids
+    with unpacking(path), zipfile.ZipFile(io.BytesIO(content)) as archive:
+        _check_size(path, sum(member.file_size for member in archive.infolist()))
+        sheets = read_sheets(content)
+    return [Grid(rows[:HEAD_ROWS], rows.copy, title) for title, rows in sheets.items()]

@@ -10,14 +10,17 @@ import pandas as pd
 
 from cxrscribe.errors import CxrscribeError, some
 from cxrscribe.io.artifacts import atomic
+from cxrscribe.io.cells import Unreadable
 from cxrscribe.io.charset import tidy
-from cxrscribe.io.table_formats import Grid, Unreadable, read_grids
+from cxrscribe.io.table_formats import Grid, read_grids
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".jsonl", ".ndjson", ".json", ".parquet")
 
 # Text that already looks guarded is guarded again, so that removing one apostrophe is always right.
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 _EXCEL_TEXT = re.compile(r'="([^"]*)"')
+
+Alias = str | re.Pattern[str]
 
 
 @dataclass(frozen=True)
@@ -30,18 +33,22 @@ class _Header:
 
 def read_user_table(
     path: Path,
-    columns: Mapping[str, Sequence[str]],
+    columns: Mapping[str, Sequence[Alias]],
     required: Collection[str],
     overfull: dict[int, str] | None = None,
 ) -> pd.DataFrame:
     """Read CSV or TSV (gzipped or not), xlsx, JSON, JSON Lines or Parquet, as people save them.
 
     `columns` maps each wanted name to its aliases, best first; case, spaces and punctuation do not count.
+    An alias may be a pattern for the name in lower case, without those. `attrs["ignored"]` names the rest.
     Every cell is stripped text, "" when empty. An optional column that the file lacks is absent. The index is
     the row number that a spreadsheet shows (the line in JSON Lines). A row with more cells than the header
     is refused, unless `overfull` is given: then it is kept and its fault is entered there by row number.
     """
-    spellings = {name: [_key(alias) for alias in (name, *aliases)] for name, aliases in columns.items()}
+    spellings = {
+        name: [_key(alias) if isinstance(alias, str) else alias for alias in (name, *aliases)]
+        for name, aliases in columns.items()
+    }
     grids = read_grids(path, lambda name: bool(_match([name], spellings)))
     header = _find_header(path, grids, spellings, required)
     width = max(index for index, cell in enumerate(header.cells) if cell.strip()) + 1
@@ -62,7 +69,10 @@ def read_user_table(
             if isinstance(cell, Unreadable):
                 raise CxrscribeError(f"{path}, row {number}: {header.cells[at]} {cell}.")
         kept[number] = list(map(_clean, wanted.values()))
-    return pd.DataFrame(list(kept.values()), list(kept), list(header.positions), dtype=str)
+    table = pd.DataFrame(list(kept.values()), list(kept), list(header.positions), dtype=str)
+    rest = (tidy(cell) for at, cell in enumerate(header.cells) if at not in header.positions.values())
+    table.attrs["ignored"] = list(filter(None, rest))
+    return table
 
 
 def write_csv(path: Path, frame: pd.DataFrame) -> None:
@@ -95,18 +105,24 @@ def _key(name: str) -> str:
     return "".join(filter(str.isalnum, tidy(name[:100]).casefold()))
 
 
-def _match(cells: list[str], spellings: Mapping[str, list[str]]) -> dict[str, int]:
+def _match(cells: list[str], spellings: Mapping[str, list[Alias]]) -> dict[str, int]:
     keys = [_key(cell) for cell in cells]
     positions: dict[str, int] = {}
     for name, aliases in spellings.items():
-        free = (keys.index(alias) for alias in aliases if alias in keys)
+        free = (at for alias in aliases for at in _positions(alias, keys))
         if (position := next((at for at in free if at not in positions.values()), None)) is not None:
             positions[name] = position
     return positions
 
 
+def _positions(alias: Alias, keys: list[str]) -> list[int]:
+    if isinstance(alias, str):
+        return [keys.index(alias)] if alias in keys else []
+    return [at for at, key in enumerate(keys) if alias.fullmatch(key)]
+
+
 def _find_header(
-    path: Path, grids: list[Grid], spellings: Mapping[str, list[str]], required: Collection[str]
+    path: Path, grids: list[Grid], spellings: Mapping[str, list[Alias]], required: Collection[str]
 ) -> _Header:
     """The first row, under any separator or on any sheet, that names the most wanted columns."""
     rows = [_Header(grid, at, cells, _match(cells, spellings)) for grid in grids for at, cells in grid.head]
