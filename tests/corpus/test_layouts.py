@@ -15,7 +15,7 @@ def test_every_layout_gives_the_same_studies(tmp_path, layout):
     written = noise_studies()
     corpus = load(LAYOUTS[layout](tmp_path, written))
     studies = list(corpus.studies.values())
-    assert [study.report.findings for study in studies] == [case.findings for case in written]
+    assert [study.report.findings.split() for study in studies] == [case.findings.split() for case in written]
     assert [len(study.images) for study in studies] == [2] * 5
     assert corpus.excluded == corpus.warnings == []
     assert studies[0].study_id == (
@@ -32,7 +32,9 @@ def test_every_layout_gives_the_same_studies(tmp_path, layout):
 def test_the_demo_can_be_written_in_another_layout(tmp_path):
     written = demo_studies(tmp_path / "demo", 4)
     studies = load(write_mimic(tmp_path / "mimic", written)).studies.values()
-    assert [(s.split, s.report.findings) for s in studies] == [(c.split, c.findings) for c in written]
+    assert [(s.split, s.report.findings.split()) for s in studies] == [
+        (c.split, c.findings.split()) for c in written
+    ]
 
 
 def test_a_data_set_may_be_named_by_one_of_its_files(tmp_path):

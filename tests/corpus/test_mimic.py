@@ -35,6 +35,14 @@ def test_a_partial_download_lists_what_is_missing(tmp_path):
     }
 
 
+def test_a_section_keeps_its_lines(tmp_path):
+    write_mimic(tmp_path, noise_studies())
+    next(tmp_path.rglob("s50000001.txt")).write_text(
+        " FINAL REPORT\r\n FINDINGS:\r\n No edema \r\n Cardiomegaly\r\n"
+    )
+    assert load(tmp_path).studies["50000001"].report.findings == "No edema\nCardiomegaly"
+
+
 def test_r2gens_annotation_decides_split_text_and_images(tmp_path):
     studies = noise_studies(2)
     write_mimic(tmp_path, studies)

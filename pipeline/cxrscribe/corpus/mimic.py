@@ -136,13 +136,8 @@ def _add_reports(corpus: Corpus, found: MimicFiles) -> None:
         assert ids is not None
         study = _study(corpus, ids[2], ids[1], "")
         study.origin = f"s{study.study_id}.txt"
-        # What precedes the first header here is the examination's title.
-        report = split_sections(read_report(content, study, study.origin), untitled_findings=False)
-        study.report = Report(_unwrap(report.findings), _unwrap(report.impression))
-
-
-def _unwrap(text: str) -> str:
-    return " ".join(text.split())
+        text = "\n".join(map(str.strip, read_report(content, study, study.origin).split("\n")))
+        study.report = split_sections(text, mimic=True)
 
 
 def _add_annotation(corpus: Corpus, entries: Sequence[r2gen.Entry]) -> dict[str, tuple[Study, str]]:
@@ -155,7 +150,7 @@ def _add_annotation(corpus: Corpus, entries: Sequence[r2gen.Entry]) -> dict[str,
     images = {}
     for entry in entries:
         study = _study(corpus, entry.study_id or entry.id, entry.subject_id, entry.origin)
-        study.report = Report(_unwrap(entry.report), study.report.impression)
+        study.report = Report(entry.report, study.report.impression)
         study.assign(entry.split, entry.origin)
         for path in entry.image_paths:
             images[image_stem(re.split(r"[\\/]", path)[-1])] = (study, entry.origin)

@@ -1,14 +1,19 @@
 """The Findings and the Impression of a free-text report, found by its section headers."""
 
-import difflib
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from enum import Enum, auto
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from itertools import islice
 
 from cxrscribe.config.data import ReportSection
 from cxrscribe.io.charset import tidy
+from cxrscribe.text.headers import LONGEST_HEADER, Header, Kind, find_headers, names_projection
+
+_NOTHING = {"", "none", "nan", "na", "null", "nil", "notavailable", "notapplicable", "noneavailable"}
+_BANNER = re.compile(r"^[^\S\n]*FINAL REPORT\b", re.MULTILINE)
+_PROSE = re.compile(r"[a-z]|\.(?:\s|$)")
+_PARAGRAPH = re.compile(r"\n\s*\n")
+_DESCRIBING = (Kind.FINDINGS, Kind.COMBINED, Kind.PROJECTION)
+_CONCLUDING = (Kind.IMPRESSION, Kind.COMBINED, Kind.SUMMARY)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,109 +34,87 @@ class Report:
         return Report(self.findings or other.findings, self.impression or other.impression)
 
 
-class _Kind(Enum):
-    FINDINGS = auto()
-    IMPRESSION = auto()
-    COMBINED = auto()
-    PROJECTION = auto()  # "PA AND LATERAL CHEST:", which some radiologists write in place of "FINDINGS:"
-    OTHER = auto()
-
-
-_NAMES = {
-    _Kind.FINDINGS: "findings|finding|observations|chest findings|imaging findings|interpretation",
-    _Kind.IMPRESSION: "impression|impressions|conclusion|conclusions|summary|opinion|final impression",
-    _Kind.COMBINED: (
-        "findings and impression|findings impression|impression and findings|impression findings|"
-        "findings and conclusion|findings conclusion"
-    ),
-    _Kind.OTHER: (
-        "examination|exam|type of examination|study|procedure|technique|indication|indications|history|"
-        "clinical history|patient history|clinical indication|clinical information|clinical details|"
-        "clinical impression|reason for exam|reason for examination|reason for study|comparison|comparisons|"
-        "comparison exam|comparison film|comparison study|reference exam|recommendation|recommendations|"
-        "notification|addendum|wet read|comment|comments|date|patient|patient name|signed|signed by|"
-        "electronically signed|electronically signed by|dictated by|reported by|radiologist"
-    ),
-}
-_KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split("|")}
-_PROJECTION_WORDS = re.compile(r"\b(?:views?|radiographs?|portable|frontal|pa|ap|x ray)\b|^chest$")
-_NOTHING = {"", "none", "nan", "na", "null", "nil", "notavailable", "notapplicable", "noneavailable"}
-_LONGEST_HEADER = 60
-_HEADER_END = re.compile(r":|$", re.MULTILINE)
-_CLAUSE_END = re.compile(r"[\n:]|[.!?](?=\s|[A-Z][A-Za-z])")
-_CAPITALS_AT_END = re.compile(r"\b[A-Z][A-Z/&() ]*$")
-_BANNER = re.compile(r"^[^\S\n]*FINAL REPORT\b", re.MULTILINE)
-_PROSE = re.compile(r"[a-z]|\.(?:\s|$)")
-
-
 def stated(text: str) -> str:
     """The text, or "" if it only says that there is none, as `None.`, `NaN` and `___` do."""
-    return "" if len(text) < 40 and "".join(filter(str.isalpha, text.lower())) in _NOTHING else text
+    return "" if "".join(islice(filter(str.isalpha, text), 20)).lower() in _NOTHING else text
 
 
-def split_sections(text: str, untitled_findings: bool = True) -> Report:
-    """Only a known header ends a section, so that `LUNGS:` stays within the Findings.
+def split_sections(text: str, mimic: bool = False) -> Report:
+    """Line breaks are kept. Text above every header is the Findings of a report with no such header.
 
-    With `untitled_findings`, text that precedes every header is the Findings of a report with no such header.
+    With `mimic`, MIT-LCP/mimic-cxr's conventions hold: that text is a title, the last section of a name
+    counts, and a report with neither section has its closing paragraphs for both.
     """
     # Provisional readings and addenda stand above this banner.
-    text = _BANNER.split(tidy(text))[-1]
-    headers: list[tuple[int, int, _Kind]] = []
-    for start, end, kind in _headers(text):
-        # Under the Findings or the Impression, "LATERAL VIEW:" is a subheading.
-        if kind is not _Kind.PROJECTION or not headers or headers[-1][2] in (_Kind.OTHER, _Kind.PROJECTION):
-            headers.append((start, end, kind))
-    starts = [*(start for start, _, _ in headers), len(text)]
-    bodies: dict[_Kind, list[str]] = {kind: [] for kind in _Kind}
-    for (_, end, kind), stop in zip(headers, starts[1:], strict=True):
-        if body := text[end:stop].strip().lstrip("*").strip():
-            bodies[kind].append(body)
-    joined = {kind: "\n\n".join(parts) for kind, parts in bodies.items()}
-    findings = joined[_Kind.FINDINGS] or joined[_Kind.COMBINED] or joined[_Kind.PROJECTION]
-    opening = text[: starts[0]].strip()
-    if untitled_findings and not findings and (not headers or _reads_as_findings(opening)):
-        findings = opening
-    return Report(findings, joined[_Kind.IMPRESSION] or joined[_Kind.COMBINED])
+    *above, text = _BANNER.split(tidy(text))
+    headers = _sections(text, mimic)
+    starts = [*(header.start for header in headers), len(text)]
+    bodies: dict[Kind, list[str]] = {}
+    for header, stop in zip(headers, starts[1:], strict=True):
+        bodies.setdefault(header.kind, []).append(text[header.end : stop].lstrip("*").strip())
+
+    def section(kinds: tuple[Kind, ...]) -> str:
+        parts = next(filter(None, (list(filter(None, bodies.get(kind, []))) for kind in kinds)), [])
+        return "\n\n".join(filter(stated, parts[-1:] if mimic else parts))
+
+    findings, opening = section(_DESCRIBING), text[: starts[0]].strip()
+    if not (findings or mimic or Kind.FINDINGS in bodies) and (not headers or _is_prose(opening)):
+        findings = stated(opening)
+    report = Report(findings, section(_CONCLUDING))
+    if (mimic or above) and report == Report() and not bodies.keys() & {Kind.FINDINGS, *_CONCLUDING}:
+        last = text[headers[-1].end :].strip() if headers else text
+        rest = _PARAGRAPH.split(last, maxsplit=1)[1:] or [last if not headers and not last.isupper() else ""]
+        return Report(*[stated(rest[0].strip())] * 2)
+    return report
 
 
-def _reads_as_findings(opening: str) -> bool:
+def _is_prose(opening: str) -> bool:
     """Tell a description from a title such as "CHEST X-RAY" or "Chest radiograph, two views"."""
-    is_title = not opening.endswith(".") and _PROJECTION_WORDS.search(_words(opening))
-    return bool(_PROSE.search(opening)) and not (is_title and len(opening) <= _LONGEST_HEADER)
+    is_title = not opening.endswith(".") and (names_projection(opening) or opening.lower() == "chest")
+    return bool(_PROSE.search(opening)) and not (is_title and len(opening) <= LONGEST_HEADER)
 
 
-def _headers(text: str) -> Iterator[tuple[int, int, _Kind]]:
-    """Each header's start, end and kind: a known name before a colon, or alone on its line."""
-    for mark in _HEADER_END.finditer(text):
-        stop = mark.start()
-        start = max(0, stop - _LONGEST_HEADER)
-        for boundary in _CLAUSE_END.finditer(text, start, stop):
-            start = boundary.end()
-        name = text[start:stop].strip()
-        if not name or name.endswith("."):
+def _sections(text: str, mimic: bool) -> list[Header]:
+    """The headers that open a section. The others are subheadings, and stay in its text."""
+    found = list(find_headers(text))
+    templated = any(header.kind is Kind.PART for header in found)
+    kept: list[Header] = []
+    for before, header, after in zip([None, *found], found, [*found[1:], None], strict=False):
+        current, kind = kept[-1].kind if kept else None, header.kind
+        so_far = text[kept[-1].end if kept else 0 : header.start]
+        if kind is Kind.PART:
+            # A template goes on after a line such as "Technique: AP".
+            resumes = current is Kind.OTHER and [h.kind for h in kept if h.kind is not Kind.OTHER][-1:]
+            if resumes == [Kind.FINDINGS]:
+                kept.append(Header(header.start, header.start, Kind.FINDINGS))
             continue
-        before = text[max(0, start - 8) : start]
-        if name[0].islower() and re.search(r"[\w,] ?\n$", before):
-            continue  # a wrapped sentence, as in "the following\nfindings:"
-        if not mark.group():
-            kind = _KINDS.get(_words(name)) if before[-1:] in ("", "\n") else None
-        elif (kind := _kind(name)) is None and (capitals := _CAPITALS_AT_END.search(text, start, stop)):
-            # The sentence before the header has lost its full stop.
-            start, kind = capitals.start(), _KINDS.get(_words(capitals.group()))
-        if kind is not None:
-            yield start, mark.end(), kind
+        if kind is Kind.PROJECTION:
+            opens = _opens_projection(current, so_far, mimic)
+        elif kind is Kind.UNKNOWN:
+            # Beside "LUNGS:", or as a section's first line, a name that we do not know is a template's too.
+            in_template = templated and any(
+                h and h.kind in (Kind.PART, Kind.UNKNOWN) for h in (before, after)
+            )
+            is_first = not so_far.strip() and current in (Kind.FINDINGS, *_CONCLUDING)
+            opens = not (in_template or is_first) and (current is not None or mimic)
+            header = replace(header, kind=Kind.OTHER)
+        elif kind is Kind.OTHER and mimic and current in (Kind.FINDINGS, *_CONCLUDING):
+            opens = text[header.start : header.end].isupper()
+        else:
+            # "OTHER FINDINGS:" is a subheading wherever the study is being described.
+            describing = current in _DESCRIBING or (
+                current is None and not mimic and _is_prose(so_far.strip())
+            )
+            opens = header.exact or not (kind is Kind.FINDINGS and describing)
+        if opens:
+            kept.append(header)
+    return kept
 
 
-def _words(name: str) -> str:
-    return " ".join(re.findall(r"[a-z]+", name.lower().replace("(s)", "").replace("&", " and ")))
-
-
-@lru_cache(maxsize=4096)
-def _kind(name: str) -> _Kind | None:
-    words = _words(name)
-    if words in _KINDS or not name.isupper():
-        return _KINDS.get(words)
-    if _PROJECTION_WORDS.search(words):
-        return _Kind.PROJECTION
-    misspelt = difflib.get_close_matches(words, _KINDS, n=1, cutoff=0.85)
-    return _KINDS[misspelt[0]] if misspelt else None
+def _opens_projection(current: Kind | None, so_far: str, mimic: bool) -> bool:
+    if current is Kind.OTHER:  # unless it is that section's own value, as in "EXAMINATION: CHEST: TWO VIEWS"
+        return "\n" in so_far.lstrip() or so_far.count("\n") > 1 or so_far.rstrip().endswith(".")
+    if current is None:
+        return mimic or not _is_prose(so_far.strip())
+    # Under text that describes the study, "LATERAL VIEW:" is a subheading.
+    return mimic and current in _DESCRIBING and not so_far.strip() and "\n" in so_far
