@@ -1,3 +1,6 @@
+from dataclasses import replace
+
+import pandas as pd
 import pytest
 
 from cxrscribe.cli.check import check
@@ -36,6 +39,24 @@ def test_a_large_corpus_is_sampled_unless_all_is_asked_for(tmp_path, capsys, mon
     full = capsys.readouterr().out
     assert "3 of 8 images" in brief and "and 1 more" in brief and "4-0.png" not in brief
     assert "8 of 8 images" in full and "4-0.png" in full
+
+
+@pytest.mark.parametrize(
+    ("report", "english"),
+    [
+        ("sin hallazg patolog edad pacient .", False),
+        ("Kein Pneumothorax, kein Erguss. Herz normal gross.", False),
+        ("两肺纹理清晰，未见明显实质性病变，心影大小形态正常。", False),
+        ("ETT tip 4 cm above carina. No PTX.", True),
+    ],
+)
+def test_ignored_columns_and_other_languages_are_named(tmp_path, capsys, report, english):
+    path = write_manifest(tmp_path, [replace(s, findings=report, impression="") for s in noise_studies()])
+    pd.read_csv(path, dtype=str).assign(Age=50, ward="ICU").to_csv(path, index=False)
+    check(path)
+    output = capsys.readouterr().out
+    assert "Ignored:  the columns Age, ward\n" in output
+    assert ("5 of 5 reports do not seem to be English" in output) != english
 
 
 def test_what_the_pipeline_would_refuse_fails(tmp_path):

@@ -9,7 +9,7 @@ import pytest
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.io.artifacts import read_json, read_table, write_json
 from cxrscribe.stages import cohort, images, ingest
-from tests.corpus.layouts import noise_studies, write_kaggle, write_manifest
+from tests.corpus.layouts import noise_studies, write_image, write_kaggle, write_manifest
 
 
 @pytest.fixture(autouse=True)
@@ -82,6 +82,22 @@ def test_leaks_are_refused_by_id_unless_allowed(tmp_path, capsys):
     run(root, [cohort], allow_leaks=True)
     assert len(table("cohort/samples")) == 5
     assert "P101" in capsys.readouterr().err
+
+
+def test_one_report_and_folder_in_two_splits_is_a_leak_though_no_patient_is_named(tmp_path, capsys):
+    rows = []
+    for study in noise_studies():
+        for view, pixels in study.images:
+            write_image(tmp_path / f"data/{study.number}/{view}.png", pixels)
+            report = f"The heart is normal in size and contour. The lungs are clear. {study.findings}"
+            rows.append({"image": f"{study.number}/{view}.png", "report": report, "split": study.split})
+    rows[0]["split"] = "train"
+    pd.DataFrame(rows).to_csv(tmp_path / "data/manifest.csv")
+    with pytest.raises(
+        CxrscribeError, match=r"one report and folder.*1/frontal in train and 1/lateral in test"
+    ):
+        run(tmp_path / "data")
+    assert "Nothing names the patient of 10 studies" in capsys.readouterr().err
 
 
 def test_an_empty_split_is_refused(tmp_path):

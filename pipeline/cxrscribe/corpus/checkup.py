@@ -10,10 +10,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from cxrscribe.corpus.cautions import cautions
 from cxrscribe.corpus.cohort import describe_leaks, require_splits
 from cxrscribe.corpus.model import Corpus, Image, Problem, Split
 from cxrscribe.corpus.selection import require_studies
-from cxrscribe.errors import CxrscribeError
+from cxrscribe.errors import CxrscribeError, some
 from cxrscribe.imaging.radiograph import read_radiograph
 from cxrscribe.imaging.views import View
 from cxrscribe.runtime.progress import track
@@ -109,6 +110,8 @@ def describe(checkup: Checkup, every_problem: bool) -> Iterator[str]:
     yield f"Split:    {corpus.split_source}"
     if unnamed := sum(not study.patient_id for study in corpus.studies.values()):
         yield f"Patients: not named for {unnamed:,} studies, so each of those counts as its own patient"
+    if corpus.ignored_columns:
+        yield _printable(f"Ignored:  the columns {some(corpus.ignored_columns, 100)}")
     hint = "" if checkup.decoded == checkup.images else " (--all decodes every one)"
     yield f"Decoded:  {checkup.decoded:,} of {checkup.images:,} images{hint}"
     yield ""
@@ -116,6 +119,13 @@ def describe(checkup: Checkup, every_problem: bool) -> Iterator[str]:
     limit = None if every_problem else _LISTED_PER_KIND
     yield from _problems("Left out", corpus.excluded, limit)
     yield from _problems("Warning", corpus.warnings, limit)
+    for caution in cautions(corpus):
+        yield from ("", _printable(f"Warning: {caution}"))
+
+
+def _printable(line: str) -> str:
+    """A cell may hold line breaks or a terminal's control codes."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)
 
 
 def _counts(corpus: Corpus) -> Iterator[str]:
@@ -135,8 +145,6 @@ def _problems(title: str, problems: Sequence[Problem], limit: int | None) -> Ite
         yield ""
         yield f"{title}: {kind} ({len(group):,})"
         for problem in group[:limit]:
-            line = f"  {problem.study_id}: {problem.detail}" if problem.study_id else f"  {problem.detail}"
-            # A cell may hold line breaks or a terminal's control codes.
-            yield "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)
+            yield _printable("  " + ": ".join(filter(None, (problem.study_id, problem.detail))))
         if limit and len(group) > limit:
             yield f"  and {len(group) - limit:,} more (--all lists them)"

@@ -9,19 +9,27 @@ from cxrscribe.corpus.files import FileFinder, image_stem
 from cxrscribe.corpus.model import IMAGE_NOT_FOUND
 from cxrscribe.errors import CxrscribeError, some
 from cxrscribe.imaging.views import View, parse_view
-from cxrscribe.io.tables import read_user_table
+from cxrscribe.io.tables import Alias, read_user_table
 
 STUDY_ID = (
     *("study", "study uid", "study instance uid", "study number", "study no", "accession"),
     *("accession number", "accession no", "exam id", "case id", "sample id", "uid", "id"),
 )
+_MASKED = "(deid|deidentified|anon|anonymi[sz]ed|pseudo|pseudonym|masked|hash|hashed)"
+_PERSON = "(patient|subject|person|participant|individual|paciente)"
+_NUMBER = "(id|uid|uuid|guid|identifier|key|code|no|nr|num|number|ref|index|idx)"
+_PATIENT = re.compile(
+    rf"(.*{_PERSON}|{_MASKED}?(pat|pt|subj))({_NUMBER}{_MASKED}?|{_MASKED}{_NUMBER}?)"
+    rf"|({_MASKED}|id)?{_PERSON}|[a-z]*mrn[a-z]*|e?mpi|(nhs|medicalrecord|hospital)(no|num|number)"
+)
+PATIENT_ID: Sequence[Alias] = ("patient", "subject id", "subject", "mrn", "pid", _PATIENT)
 SPLIT = ("subset", "set", "partition", "data split", "fold")
 UNKNOWN_VIEW = "view not understood, so the pixels decide"
 
 _IMAGE = (
     *("image path", "image paths", "image file", "image filename", "path to image", "img path", "jpg path"),
     *("png path", "dicom path", "file path", "filename", "path", "file", "image", "images", "img"),
-    *("image name", "dicom", "image id"),
+    *("image name", "dicom", "path to dcm", "image id"),
 )
 _BY_VIEW = {"frontal": View.FRONTAL, "pa": View.PA, "ap": View.AP, "lateral": View.LATERAL}
 _NUMBERS = range(21)
@@ -31,10 +39,11 @@ _IMAGE_COLUMNS = {
     **dict.fromkeys(_BY_VIEW, ""),
     **{f"image{number}": f"view{number}" for number in _NUMBERS},
 }
-_COLUMNS: dict[str, Sequence[str]] = {
+_COLUMNS: dict[str, Sequence[Alias]] = {
     "study_id": STUDY_ID,
     "image path": _IMAGE,
     "view": ("view position", "projection", "view name", "views", "frontal/lateral", "position"),
+    "ap/pa": (),
     **{
         view: [
             *(f"{view} {word}" for word in ("image", "image path", "path", "file", "view")),
@@ -45,6 +54,8 @@ _COLUMNS: dict[str, Sequence[str]] = {
     **{f"image{n}": [f"{word}{n}" for word in ("image path", "img", "path", "file")] for n in _NUMBERS},
     **{f"view{n}": [f"projection{n}"] for n in _NUMBERS},
 }
+# CheXpert Plus has no study column: its folders say which images belong together.
+_STUDY_FOLDER = re.compile(r"(?:^|[\\/])(patient\d+)[\\/](study\d+)[\\/][^\\/]+$")
 # What pandas, R, Excel and SQL write for a missing value. Ids are exempt: `NA` may be one.
 _MISSING = frozenset({"", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "-", ".", "\\n"})
 
@@ -68,25 +79,36 @@ class ManifestRow:
     study_id: str
     cells: Mapping[str, str]
     fault: str = ""
+    ignored: Sequence[str] = ()
+    """The names of the file's other columns."""
+    is_chexpert: bool = False
 
     def value(self, column: str) -> str:
         cell = self.cells.get(column, "")
         return "" if len(cell) < 5 and cell.lower() in _MISSING else cell
 
 
-def read_rows(path: Path, further: Mapping[str, Sequence[str]]) -> list[ManifestRow]:
-    """Without a study column, each row is a study named by its first image as written, less the suffix."""
+def read_rows(path: Path, further: Mapping[str, Sequence[Alias]]) -> list[ManifestRow]:
+    """Without a study column or folder, each row is a study named by its first image, less the suffix."""
     overfull: dict[int, str] = {}
     table = read_user_table(path, {**_COLUMNS, **further}, (), overfull)
     image_columns = [name for name in _IMAGE_COLUMNS if name in table]
     if not image_columns:
         raise CxrscribeError(f"{path} has no column of image files: name it `image` in the first row.")
-    rows = []
+    rows, ignored = [], table.attrs.pop("ignored")
     for number, cells in table.astype(object).to_dict("index").items():
         first_image = next(filter(None, map(cells.get, image_columns)), "")
+        if folders := _STUDY_FOLDER.search(first_image):
+            cells = {"study_id": f"{folders[1]}_{folders[2]}", "patient_id": folders[1], **cells}
+        if (
+            cells.get("ap/pa", "").lower() in ("ap", "pa")
+            and read_view(cells.get("view", "")) != View.LATERAL
+        ):
+            cells["view"] = cells["ap/pa"]
         study_id = cells["study_id"] if "study_id" in cells else image_stem(first_image)
         fault = overfull.get(number, "" if study_id else "no study id")
-        rows.append(ManifestRow(f"{path.name}, row {number}", study_id, cells, fault))
+        is_chexpert = bool(folders and re.search(r"view\d+_", folders[0]))
+        rows.append(ManifestRow(f"{path.name}, row {number}", study_id, cells, fault, ignored, is_chexpert))
     return rows
 
 
@@ -116,6 +138,8 @@ def image_cells(row: ManifestRow, finder: FileFinder) -> Iterator[ImageCell]:
         labels = labels if len(labels) == len(names) else [""] * len(names)
         for name, label in zip(names, labels, strict=True):
             view, found = read_view(label), finder.find(name)
+            if not found and (folders := _STUDY_FOLDER.search(name)):
+                found = finder.find(folders[0].lstrip("\\/"))  # its downloads rename train/ and valid/
             if len(found) == 1:
                 yield ImageCell(name, label, view, path=found[0])
             elif found:

@@ -6,7 +6,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from cxrscribe.corpus.columns import SPLIT, UNKNOWN_VIEW, ManifestRow, image_cells, read_rows, split_list
+from cxrscribe.corpus.columns import (
+    PATIENT_ID,
+    SPLIT,
+    UNKNOWN_VIEW,
+    ManifestRow,
+    image_cells,
+    read_rows,
+    split_list,
+)
 from cxrscribe.corpus.files import REPORT_BYTES, FileFinder, image_stem, read_report
 from cxrscribe.corpus.model import (
     MAX_REPORT_CHARACTERS,
@@ -21,6 +29,7 @@ from cxrscribe.corpus.model import (
 )
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.imaging.views import View
+from cxrscribe.io.tables import Alias
 from cxrscribe.text.sections import Report, split_sections
 
 _REPORT_COLUMNS = {
@@ -29,8 +38,8 @@ _REPORT_COLUMNS = {
     "report": ("report text", "radiology report", "full report", "reports", "text", "caption"),
     "report_file": ("report path", "report filename", "path to report", "text file", "text path", "txt"),
 }
-_COLUMNS = {
-    "patient_id": ("patient", "subject id", "subject", "mrn", "patient number", "patient no", "pid"),
+_COLUMNS: dict[str, Sequence[Alias]] = {
+    "patient_id": PATIENT_ID,
     "split": SPLIT,
     "mesh": ("mesh codes", "mesh terms", "mesh major"),
     **_REPORT_COLUMNS,
@@ -67,9 +76,12 @@ def named_files(rows: Iterable[ManifestRow], folder: Path) -> Iterator[str]:
             yield from finder.find(written)
 
 
-def read_manifest(rows: Iterable[ManifestRow], folder: Path, layout: str) -> Corpus:
+def read_manifest(rows: Sequence[ManifestRow], folder: Path, layout: str) -> Corpus:
     """A study's rows may lie anywhere in the table, and one of them is enough to hold its report."""
-    corpus = Corpus(CorpusName.MANIFEST, [layout])
+    corpus = Corpus(CorpusName.MANIFEST, [layout], names_studies="study_id" in rows[0].cells)
+    corpus.ignored_columns = list(dict.fromkeys(name for row in rows for name in row.ignored))
+    if all(row.is_chexpert for row in rows):
+        corpus.name = CorpusName.CHEXPERT_PLUS
     finder = FileFinder(folder)
     for row in rows:
         if not row.study_id:
@@ -118,7 +130,10 @@ def _add_report(study: Study, row: ManifestRow, finder: FileFinder) -> None:
     # A cell of one section may repeat its header, and may hold the other section too.
     in_findings, in_impression = split_sections(findings), split_sections(impression)
     report = Report(in_findings.findings, in_impression.impression or in_impression.findings)
-    report = report.filled_from(in_findings).filled_from(split_sections(text))
+    # A section that has its own column is never taken from the full report, even where its cell is empty.
+    own = {name: "" for name in ("findings", "impression") if name in row.cells}
+    whole = replace(split_sections(text), **own) if len(own) < 2 else Report()
+    report = report.filled_from(in_findings).filled_from(whole)
     if _words(study.report.filled_from(report)) != _words(report.filled_from(study.report)):
         study.reject("rows hold different reports", f"{study.origin} and {row.origin}")
     study.report = study.report.filled_from(report)

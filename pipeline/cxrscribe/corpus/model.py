@@ -28,6 +28,7 @@ class SplitSource(StrEnum):
 class CorpusName(StrEnum):
     IU = "iu-xray"
     MIMIC = "mimic-cxr"
+    CHEXPERT_PLUS = "chexpert-plus"
     DEMO = "demo"
     MANIFEST = "manifest"
 
@@ -56,11 +57,13 @@ class Study:
     images: list[Image] = field(default_factory=list)
     fault: "Problem | None" = None
     split_fault: "Problem | None" = None
+    twin: str | None = None
+    """Where no patient is named: a name shared with the studies that are evidently the same examination."""
 
     @property
     def patient(self) -> str:
         """The study stands for the patient where the data set names none."""
-        return self.patient_id or self.study_id
+        return self.patient_id or self.twin or self.study_id
 
     def problem(self, kind: str, detail: str = "") -> "Problem":
         return Problem(self.study_id, kind, detail or self.origin)
@@ -102,6 +105,9 @@ class Corpus:
     split_source: SplitSource | None = None
     excluded: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
+    ignored_columns: list[str] = field(default_factory=list)
+    names_studies: bool = True
+    """False for a manifest without study ids, in which each row has to count as a study."""
 
     def study(self, study_id: str, origin: str) -> Study:
         """The study of that id, which is added if it is new."""

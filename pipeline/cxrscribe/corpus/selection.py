@@ -9,9 +9,20 @@ from pathlib import Path
 
 from cxrscribe.config.data import AUTO, DataParams, ReportSection
 from cxrscribe.corpus.columns import SPLIT, STUDY_ID
-from cxrscribe.corpus.model import MAX_REPORT_CHARACTERS, TOO_LONG, Corpus, Problem, Split, SplitSource, Study
+from cxrscribe.corpus.model import (
+    MAX_REPORT_CHARACTERS,
+    TOO_LONG,
+    Corpus,
+    CorpusName,
+    Problem,
+    Split,
+    SplitSource,
+    Study,
+)
+from cxrscribe.corpus.twins import find_twins, tie
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.io.tables import read_user_table
+from cxrscribe.text.sections import stated
 
 _NO_IMAGE = "no image"
 _NOT_IN_SPLIT = {
@@ -42,11 +53,31 @@ def select(corpus: Corpus, params: DataParams, split_file: Path | None) -> Corpu
                 moot.add(study.study_id)
     # A missing image matters little in a study that is left out for another reason.
     chosen.excluded = [p for p in chosen.excluded if p.image_id is None or p.study_id not in moot]
-    if chosen.split_source is SplitSource.RANDOM:
+    at_random = chosen.split_source is SplitSource.RANDOM
+    if corpus.name is CorpusName.MANIFEST:
+        evident, possible = find_twins(studies.values())
+        # Where a row may be a single view, keeping possible twins together costs a random split nothing.
+        tie(evident + possible if at_random and not corpus.names_studies else evident)
+    if at_random:
         splits = random_split((study.patient for study in studies.values()), params.seed)
         for study in studies.values():
             study.split = splits[study.patient]
+    elif corpus.name is CorpusName.CHEXPERT_PLUS and not split_file:
+        _test_on_valid(chosen, corpus, params.seed)
     return chosen
+
+
+def _test_on_valid(chosen: Corpus, whole: Corpus, seed: int) -> None:
+    """CheXpert Plus has no public test split. ReXrank tests on `valid`, so `train` must give validation."""
+    if any(study.split is Split.TEST for study in whole.studies.values()):
+        return
+    drawn = random_split((s.patient for s in chosen.studies.values() if s.split is Split.TRAIN), seed)
+    for study in chosen.studies.values():
+        if study.split is Split.VAL:
+            study.split = Split.TEST
+        elif drawn[study.patient] is Split.VAL:
+            study.split = Split.VAL
+    chosen.layouts = [*chosen.layouts, "valid as test, and a tenth of train's patients as val"]
 
 
 def random_split(patients: Iterable[str], seed: int) -> dict[str, Split]:
@@ -92,8 +123,8 @@ def _problem(study: Study, section: ReportSection, source: SplitSource | None) -
     text = study.report.text(section)
     if len(text) > MAX_REPORT_CHARACTERS:
         return study.problem(TOO_LONG)
-    if not any(map(str.isalpha, text)):
-        if section == "both" or not any(map(str.isalpha, study.report.text("both"))):
+    if not stated(text):
+        if section == "both" or not (stated(study.report.findings) or stated(study.report.impression)):
             return study.problem("no Findings or Impression")
         has = "Impression" if section == "findings" else "Findings"
         return study.problem(f"no {section.title()}, only {has}")

@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from cxrscribe.config.data import DEMO, DataParams
+from cxrscribe.corpus.cautions import cautions
 from cxrscribe.corpus.digest import stamp
 from cxrscribe.corpus.layouts import read_corpus
 from cxrscribe.corpus.model import Corpus, CorpusName, Split
@@ -34,6 +35,8 @@ def run() -> None:
         note(f"ingest: left out {count:,}: {kind}")
     for kind, count in Counter(problem.kind for problem in corpus.warnings).most_common():
         note(f"ingest: warning, {count:,} times: {kind}. `cxrscribe check` lists the rows.")
+    for caution in cautions(corpus):
+        note(f"ingest: warning: {caution}")
 
 
 def _draw_demo(params: DataParams) -> Corpus:

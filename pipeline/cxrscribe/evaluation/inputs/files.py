@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -9,16 +10,16 @@ from pathlib import Path
 import pandas as pd
 
 from cxrscribe.config.data import ReportSection
-from cxrscribe.corpus.columns import STUDY_ID, split_list
+from cxrscribe.corpus.columns import PATIENT_ID, STUDY_ID, split_list
 from cxrscribe.corpus.model import parse_split
 from cxrscribe.errors import CxrscribeError, some
 from cxrscribe.evaluation.inputs.by_id import Report, Reports
-from cxrscribe.io.tables import read_user_table
+from cxrscribe.io.tables import Alias, read_user_table
 from cxrscribe.text import sections
 
 MAX_REPORT_CHARACTERS = 50_000
 
-_COLUMNS = {
+_COLUMNS: dict[str, Sequence[Alias]] = {
     "study_id": list(STUDY_ID),
     "image_id": ["dicom_id"],
     "prediction": ["model_prediction", "pred", "predicted", "generated", "generated_report", "hypothesis"],
@@ -26,7 +27,7 @@ _COLUMNS = {
     "report": ["text", "report_text", "caption", "reports"],
     "findings": ["section_findings"],
     "impression": ["section_impression"],
-    "patient_id": ["subject_id", "patient"],
+    "patient_id": PATIENT_ID,
     "mesh": ["mesh_codes", "mesh_terms"],
     "split": [],
 }
