@@ -6,19 +6,17 @@ import numpy as np
 import pydicom
 from PIL import Image
 from pydicom.dataset import Dataset
-from pydicom.pixels import apply_color_lut, apply_modality_lut, apply_voi_lut
 
-from cxrscribe.errors import first_line
 from cxrscribe.imaging.compression import check_inflated_size, stored_values
 from cxrscribe.imaging.formats import UnusableImage, check_dimensions
-from cxrscribe.imaging.picture import Picture, sample, stretch
+from cxrscribe.imaging.lookup import palette_colours, shown_values
+from cxrscribe.imaging.picture import Picture, stretch
 from cxrscribe.imaging.views import View, parse_view
 
 # Besides projection radiography, the codes that film scanners and format converters write.
 _RADIOGRAPHS = frozenset({"CR", "DX", "DR", "RG", "XR", "RF", "SC", "OT", ""})
 _PIXEL_KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
 _DEFERRED_BYTES = 2**20
-_MOST_CLIPPED = 0.9
 
 
 def read_dicom(path: Path) -> Picture:
@@ -29,7 +27,7 @@ def read_dicom(path: Path) -> Picture:
     view = parse_view(str(dataset.get("ViewPosition") or "")) or View.UNKNOWN
     stored = stored_values(dataset, path)
     if dataset.PhotometricInterpretation == "PALETTE COLOR":
-        stored = apply_color_lut(stored, dataset)[..., :3]
+        stored = palette_colours(stored, dataset)
     if stored.ndim == 3:
         colour = stretch(stored.reshape(len(stored), -1)).reshape(stored.shape)
         return Picture(Image.fromarray(colour), view)
@@ -55,10 +53,7 @@ def _displayed(stored: np.ndarray, dataset: Dataset) -> tuple[np.ndarray, tuple[
     if padding.any() and not padding.all():
         # Padding often lies far outside the data, where it would use up the range.
         stored = np.where(padding, stored[~padding].min(), stored)
-    # Anonymisers leave the rescale tags in place but empty.
-    rescaled = dataset.get("RescaleSlope") and dataset.get("RescaleIntercept") is not None
-    values = apply_modality_lut(stored, dataset) if rescaled or dataset.get("ModalityLUTSequence") else stored
-    values, warnings = _windowed(values, dataset)
+    values, warnings = shown_values(stored, dataset)
     grey = stretch(values)
     # The two tags state one inversion: a DX image that has the first also has the second.
     if dataset.PhotometricInterpretation == "MONOCHROME1" or dataset.get("PresentationLUTShape") == "INVERSE":
@@ -73,21 +68,3 @@ def _padding(stored: np.ndarray, dataset: Dataset) -> np.ndarray:
         return np.zeros(stored.shape, bool)
     low, high = sorted((value, limit if isinstance(limit, int) else value))
     return (stored >= low) & (stored <= high)
-
-
-def _windowed(values: np.ndarray, dataset: Dataset) -> tuple[np.ndarray, tuple[str, ...]]:
-    """Apply the first VOI LUT or window, unless it is broken, as converters often leave it."""
-    try:
-        # A LUT is indexed by whole numbers, which a rescale has turned into floats.
-        indexed = values.dtype.kind == "f" and dataset.get("VOILUTSequence")
-        shown = apply_voi_lut(np.rint(values).astype(np.int32) if indexed else values, dataset)
-    except (ValueError, TypeError, IndexError, AttributeError, NotImplementedError) as error:
-        return values, (f"its DICOM window is invalid and was ignored ({first_line(error)})",)
-    if _clipped_share(shown) > _MOST_CLIPPED >= _clipped_share(values):
-        return values, ("its DICOM window hides the picture and was ignored",)
-    return shown, ()
-
-
-def _clipped_share(values: np.ndarray) -> float:
-    values = sample(values)
-    return float(np.mean((values == values.min()) | (values == values.max())))
