@@ -89,6 +89,17 @@ def test_each_folder_is_a_study(built, images, tmp_path):
     assert len(lines) == 1 + sum(map(len, images.values()))
 
 
+def test_a_batch_has_every_field_of_a_single_study_and_takes_its_views(built, images, tmp_path):
+    paths = next(iter(images.values()))
+    arguments = (built / "models/scribe", *paths, "--view", "ap", "--json")
+    single = json.loads(predict(*arguments).stdout)
+    (entry,) = json.loads(predict(*arguments, "-o", tmp_path / "out.xlsx").stdout)
+    assert single["images"] == [{"image": path, "view": "ap"} for path in paths]
+    assert "listed as ap but looks lateral" in single["warnings"][0]
+    assert entry == single | {"study_id": paths[0], "problems": []}
+    assert pd.read_excel(tmp_path / "out.xlsx").values.tolist() == [[paths[0], single["report"]]]
+
+
 def test_mistakes_are_named(built, images, tmp_path):
     paths, model = next(iter(images.values())), cxrscribe.load(built / "models/blind")
     for call, message in (

@@ -13,6 +13,7 @@ from cxrscribe.runtime.progress import note, track
 if TYPE_CHECKING:
     from cxrscribe.corpus.requests import Request
     from cxrscribe.generators.common.report import Report
+    from cxrscribe.imaging.views import View
     from cxrscribe.prediction.predictor import Predictor
 
 
@@ -25,8 +26,17 @@ def predict(
     manifest: Annotated[
         Path | None, typer.Option(help="A table of study_id, image and optionally view.")
     ] = None,
+    view: Annotated[
+        list[str] | None,
+        typer.Option(help="pa, ap, frontal, lateral or unknown. Once for all images, or once for each."),
+    ] = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write study_id,report to this CSV.")
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            help="Write study_id,report to this .csv, .tsv, .xlsx, .json, .jsonl or .parquet.",
+        ),
     ] = None,
     each: Annotated[bool, typer.Option("--each", help="Take each image as a study of its own.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print each sentence with its evidence.")] = False,
@@ -38,44 +48,35 @@ def predict(
     """Write reports for radiographs. For research only."""
     if bool(images) == bool(manifest):
         raise CxrscribeError("Give either images or --manifest.")
-    if (
-        output
-        and output.exists()
-        and any(p and p.exists() and output.samefile(p) for p in (manifest, *(images or ())))
-    ):
-        raise CxrscribeError(f"{output} is an input: give -o another name.")
-    if output and output.is_dir():
-        raise CxrscribeError(f"{output} is a folder: give -o a file name.")
     from cxrscribe import load
-    from cxrscribe.corpus.requests import read_requests
-    from cxrscribe.prediction.batch import requests_for
+    from cxrscribe.prediction.batch import requests_for, requests_in
     from cxrscribe.prediction.bundle import open_bundle
-    from cxrscribe.prediction.studies import read_study
+    from cxrscribe.prediction.studies import read_study, stated_view, views_used
 
+    views = [stated_view(label) for labels in view or () for label in labels.split(",")]
+    requests = requests_in(manifest, views) if manifest else requests_for(images or [], each, views)
+    if output:
+        from cxrscribe.io.output import check_output
+
+        inputs = [image for request in requests for image in request.images]
+        check_output(output, [manifest, *inputs] if manifest else inputs)
     size = open_bundle(bundle, trust)["image_size"]
-    requests = read_requests(manifest) if manifest else requests_for(images or [], each)
     if manifest or output or each or len(requests) > 1:
         _predict_many(load(bundle, accelerator, trust), requests, output, as_json)
         return
-    study = read_study(requests[0].images, None, size)
+    study = read_study(requests[0].images, requests[0].views, size)
     report = load(bundle, accelerator, trust).write([study])[0]
     for warning in report.warnings:
         note(f"warning: {warning}")
-    views = [{"image": str(path), "view": radiograph.view} for path, radiograph in study]
-    print(
-        json.dumps(_evidence(report) | {"images": views, "warnings": report.warnings}, indent=2)
-        if as_json
-        else report
-    )
+    print(json.dumps(_evidence(report, views_used(study), report.warnings), indent=2) if as_json else report)
 
 
 def _predict_many(model: "Predictor", requests: "list[Request]", output: Path | None, as_json: bool) -> None:
     """A study without a usable image gets an empty report, and any image left out makes the exit status 1."""
-    import tempfile
-
     import pandas as pd
 
-    from cxrscribe.io.tables import write_csv
+    from cxrscribe.io.output import write_output
+    from cxrscribe.io.tables import csv_text
     from cxrscribe.prediction.batch import predict_all
 
     outcomes = []
@@ -88,16 +89,15 @@ def _predict_many(model: "Predictor", requests: "list[Request]", output: Path | 
         [(o.study_id, str(o.report or "")) for o in outcomes], columns=["study_id", "report"]
     )
     if output:
-        write_csv(output, table)
+        write_output(output, table)
     if as_json:
-        notes = [{"study_id": o.study_id, "warnings": o.warnings, "problems": o.problems} for o in outcomes]
-        print(
-            json.dumps([own | _evidence(o.report) for own, o in zip(notes, outcomes, strict=True)], indent=2)
-        )
+        entries = [
+            {"study_id": o.study_id, **_evidence(o.report, o.images, o.warnings), "problems": o.problems}
+            for o in outcomes
+        ]
+        print(json.dumps(entries, indent=2))
     elif not output:
-        with tempfile.TemporaryDirectory() as folder:
-            write_csv(path := Path(folder) / "reports.csv", table)
-            print(path.read_text(encoding="utf-8"), end="")
+        print(csv_text(table), end="")
     if faulty := sum(bool(outcome.problems) for outcome in outcomes):
         written = sum(outcome.report is not None for outcome in outcomes)
         raise CxrscribeError(
@@ -105,8 +105,16 @@ def _predict_many(model: "Predictor", requests: "list[Request]", output: Path | 
         )
 
 
-def _evidence(report: "Report | None") -> dict[str, Any]:
+def _evidence(
+    report: "Report | None", images: "list[tuple[Path, View]]", warnings: list[str]
+) -> dict[str, Any]:
+    """A study as `--json` prints it, alone or in a batch."""
     sentences = [asdict(sentence) for sentence in report.sentences] if report else []
     for sentence in sentences:
         del sentence["attention"], sentence["query"], sentence["topic"]
-    return {"report": str(report or ""), "sentences": sentences}
+    return {
+        "report": str(report or ""),
+        "sentences": sentences,
+        "images": [{"image": str(path), "view": view} for path, view in images],
+        "warnings": warnings,
+    }

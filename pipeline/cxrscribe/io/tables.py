@@ -1,6 +1,7 @@
 """The one reader of users' tables, and the CSV writer whose files it reads back unchanged."""
 
 import csv
+import io
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from cxrscribe.errors import CxrscribeError, some
-from cxrscribe.io.artifacts import atomic
+from cxrscribe.io.artifacts import write_text
 from cxrscribe.io.cells import Unreadable
 from cxrscribe.io.charset import tidy
 from cxrscribe.io.table_formats import Grid, read_grids
@@ -76,12 +77,17 @@ def read_user_table(
 
 
 def write_csv(path: Path, frame: pd.DataFrame) -> None:
-    """Write UTF-8 atomically. Text that a spreadsheet would run as a formula gets an apostrophe before it."""
-    with atomic(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(map(_guard, frame.columns))
-        cells = frame.astype(object).where(frame.notna(), "")
-        writer.writerows(map(_guard, row) for row in cells.itertuples(index=False, name=None))
+    write_text(path, csv_text(frame))
+
+
+def csv_text(frame: pd.DataFrame, separator: str = ",") -> str:
+    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=separator, lineterminator="\n")
+    writer.writerow(map(_guard, frame.columns))
+    cells = frame.astype(object).where(frame.notna(), "")
+    writer.writerows(map(_guard, row) for row in cells.itertuples(index=False, name=None))
+    return text.getvalue()
 
 
 def _guard(cell: object) -> object:

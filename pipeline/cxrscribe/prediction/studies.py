@@ -36,9 +36,15 @@ def read_study(images: Sequence[ImagePath], views: Sequence[str] | None, size: i
         raise CxrscribeError(
             f"There are {len(paths)} images but {len(labels)} views: give one view for each."
         )
-    study = []
-    for path, label in zip(paths, labels, strict=True):
-        if (view := parse_view(label)) is None:
-            raise CxrscribeError(f"{label!r} is not a view: use pa, ap, frontal, lateral or unknown.")
-        study.append((path, read_radiograph(path, size, view)))
-    return study
+    stated = zip(paths, map(stated_view, labels), strict=True)
+    return [(path, read_radiograph(path, size, view)) for path, view in stated]
+
+
+def stated_view(label: str) -> View:
+    if (view := parse_view(label)) is None:
+        raise CxrscribeError(f"{label!r} is not a view: use pa, ap, frontal, lateral or unknown.")
+    return view
+
+
+def views_used(study: Study) -> list[tuple[Path, View]]:
+    return [(path, radiograph.view) for path, radiograph in study]
