@@ -12,7 +12,7 @@ import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -131,7 +131,7 @@ def create_array(path: Path, shape: tuple[int, ...], dtype: type) -> Iterator[np
             with partial.open("r+b") as file:
                 os.posix_fallocate(file.fileno(), 0, partial.stat().st_size)
         try:
-            yield weakref.proxy(array)
+            yield cast(np.ndarray, weakref.proxy(array))
             array.flush()
         finally:
             del array  # which unmaps it: Windows neither renames nor deletes a mapped file
