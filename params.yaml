@@ -42,8 +42,7 @@ images:
 
 # The image encoder that all generators share.
 features:
-  # A ViT or DINOv2 model, as a Hugging Face name or a local folder. Or a plug-in, as
-  # `module:Class`.
+  # A ViT, DINOv2, CLIP or SigLIP model (a Hugging Face name or a folder), or a `module:Class`.
   encoder: "facebook/dinov2-small"
   revision: "main"
   # Side of the encoder's input, in pixels.

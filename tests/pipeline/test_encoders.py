@@ -11,6 +11,7 @@ from cxrscribe.encoders import image, transformer
 from cxrscribe.encoders.hub import fetch
 from cxrscribe.encoders.image import describe, pool, pretrained
 from cxrscribe.errors import CxrscribeError
+from tests.pipeline import tiny
 
 pytestmark = pytest.mark.xdist_group("built")
 PIXELS = np.random.default_rng(0).integers(0, 256, (3, 64, 64), np.uint8)
@@ -30,6 +31,30 @@ def test_tokens_are_the_models_own_under_its_own_preprocessing(encoders):
     tokens = np.stack(list(model.encode(PIXELS)))
     np.testing.assert_allclose(tokens[:, 0], plain, atol=0.02)
     np.testing.assert_array_equal(next(model.encode(PIXELS[2:])), tokens[2])
+
+
+@pytest.mark.parametrize("family", ["clip", "siglip", "vit_mae"])
+def test_each_family_gives_its_own_summary_and_its_patches_in_order(encoders, tmp_path, family):
+    vision = tiny.SIZES | {"image_size": 64, "patch_size": 16}
+    towers = {"vision_config": vision, "text_config": tiny.SIZES}
+    config = transformers.AutoConfig.for_model(family, **(vision if family == "vit_mae" else towers))
+    model = transformers.AutoModel.from_config(config).eval()
+    model.save_pretrained(tmp_path)
+    shutil.copy(encoders / "vit/preprocessor_config.json", tmp_path)
+    colour = (torch.from_numpy(PIXELS)[:, None].expand(-1, 3, -1, -1) / 255 - 0.5) / 0.25
+    if family == "vit_mae":
+        model.config.mask_ratio = 0.0
+        output = model(colour)
+        patches = output.last_hidden_state[:, 1:].take_along_dim(output.ids_restore[..., None], 1)
+        summary = output.last_hidden_state[:, 0]
+    else:
+        output = model.vision_model(colour)
+        patches, summary = output.last_hidden_state[:, -16:], output.pooler_output
+    plain = torch.nn.functional.layer_norm(torch.cat([summary[:, None], patches], dim=1), (32,))
+    np.testing.assert_allclose(
+        np.stack(list(encoder(tmp_path).encode(PIXELS)))[:, 0], plain.detach(), atol=0.02
+    )
+    assert next(encoder(tmp_path, layers=[1]).encode(PIXELS)).shape == (1, 17, 32)
 
 
 def test_bf16_gives_nearly_the_same_tokens(encoders, monkeypatch):

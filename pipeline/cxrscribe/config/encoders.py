@@ -11,7 +11,7 @@ class FeaturesParams(Section):
     """The image encoder that all generators share."""
 
     encoder: str = "facebook/dinov2-small"
-    """A ViT or DINOv2 model, as a Hugging Face name or a local folder. Or a plug-in, as `module:Class`."""
+    """A ViT, DINOv2, CLIP or SigLIP model (a Hugging Face name or a folder), or a `module:Class`."""
     revision: str = "main"
     size: int = Field(224, ge=16, le=2048)
     """Side of the encoder's input, in pixels."""

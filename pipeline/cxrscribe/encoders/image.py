@@ -36,6 +36,8 @@ class EncoderSpec:
     std: list[float]
     bf16: bool
     architecture: dict[str, Any]
+    summary: str = "first"
+    """What stands for the whole image: the model's `first` token, or its patches `pooled`."""
 
     @property
     def shape(self) -> tuple[int, int, int]:
