@@ -11,6 +11,7 @@ from dataclasses import replace
 
 import dvc.api
 import pytest
+from dvc.repo import Repo
 
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.workspace.scaffold import create_workspace
@@ -99,11 +100,27 @@ def test_an_experiment_sees_a_plugin_and_its_edit_though_neither_is_committed(su
 
 
 @pytest.mark.xdist_group("dvc")
+def test_a_clone_trains_on_pulled_artifacts_without_the_raw_data(survivor, tmp_path):
+    folder, clone = survivor[0], tmp_path / "clone"
+    call(folder, "git", "add", "--all")
+    call(folder, "git", "commit", "--message", "Prepare")
+    call(folder, "git", "clone", ".", str(clone))
+    for place, verb in ((folder, "push"), (clone, "pull")):
+        with Repo(str(place), config={"remote": {"disk": {"url": str(tmp_path / "remote")}}}) as repo:
+            getattr(repo, verb)(remote="disk")
+    tiny.write_params(clone, tiny.merged(survivor[1], {"blind": {"train": {"seed": 5}}}))
+    assert ran(clone, "repro", "train@blind") == {"source", "train@blind"}
+    tiny.write_params(clone, tiny.merged(survivor[1], {"data": {"root": "../another"}}))
+    with pytest.raises(CxrscribeError, match="does not exist"):
+        tiny.run(clone, "source")
+
+
+@pytest.mark.xdist_group("dvc")
 def test_dvc_runs_only_what_a_change_affects(survivor, studies):
     folder = survivor[0]
     assert ran(folder, "repro") == {"source"}
     call(folder, "git", "add", "--all")
-    call(folder, "git", "commit", "--message", "Run")
+    call(folder, "git", "commit", "--allow-empty", "--message", "Run")
     assert not re.search(
         r"\.(parquet|npy|safetensors|html)$",
         call(folder, "git", "ls-files", "data", "models", "metrics"),

@@ -1,24 +1,34 @@
 """The user's own files that the parameters name, which are never DVC dependencies."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from cxrscribe.config.data import DEMO
 from cxrscribe.corpus.digest import digest, stamp
 from cxrscribe.errors import CxrscribeError
+from cxrscribe.runtime.progress import note
 from cxrscribe.workspace import paths
 from cxrscribe.workspace.params import Params
 
 _MAY_NAME_FILES = ("features", "embed", "terms", "text_features", "teachers", "evaluate", "compare")
 
 
-def describe_source(params: Params) -> dict[str, str | None]:
+def describe_source(params: Params) -> dict[str, Any]:
     """Where the data lies, and a digest that changes with it."""
+    named = [params.data.root, params.data.split_file]
+    if params.data.root != DEMO and not paths.user_path(params.data.root).exists():
+        pulled = _last_source()
+        if pulled.get("named") == named:
+            note(f"warning: {params.data.root} is not on this machine: going on with what was read from it.")
+            return pulled
     root = None if params.data.root == DEMO else _existing("data.root", params.data.root)
     split_file = _existing("data.split", params.data.split_file) if params.data.split_file else None
     return {
         "root": str(root or DEMO),
         "split_file": str(split_file) if split_file else None,
+        "named": named,
         "digest": digest(path for path in (root, split_file) if path),
     }
 
@@ -29,6 +39,17 @@ def watched_files(params: Params) -> dict[str, dict[str, str]]:
     return {
         stage: {str(file): stamp(str(file)) for file in _files(values[stage])} for stage in _MAY_NAME_FILES
     }
+
+
+def _last_source() -> dict[str, Any]:
+    """From DVC's cache, since DVC deletes the file before the stage starts. Empty if there is none."""
+    import dvc.api
+    from dvc.exceptions import DvcException
+
+    try:
+        return json.loads(dvc.api.read(paths.SOURCE.as_posix(), repo="."))
+    except (DvcException, OSError):
+        return {}
 
 
 def _existing(key: str, value: str) -> Path:
