@@ -4,7 +4,8 @@
 
 Every side gets whole normalised reports one by one, starts with empty caches, and is timed in CPU seconds.
 Stock QuickUMLS is given the same tokenizer, which spares it the cost of its usual en_core_web_sm.
-`same` must give stock's matches. `guarded` adds the spelling guard, as the pipeline does.
+`same` must give stock's matches. `guarded` adds the spelling guard, as the linker `umls` does.
+`built-in` is the default linker, which holds the same phrases in a dictionary.
 """
 
 import argparse
@@ -12,10 +13,13 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from cxrscribe.corpus.layouts import read_corpus
 from cxrscribe.knowledge.language import load_tokenizer
-from cxrscribe.knowledge.linking.quick import TerminologyLinker, open_index
+from cxrscribe.knowledge.linking.built_in import TerminologyLinker
+from cxrscribe.knowledge.linking.quick import QuickLinker, open_index, write_index
+from cxrscribe.knowledge.linking.spelling import phrases_of
 from cxrscribe.knowledge.terminology import Terminology
 from cxrscribe.text.normalise import normalise
 from cxrscribe.text.sentences import split_sentences
@@ -45,14 +49,17 @@ def main() -> None:
     studies = read_corpus(parser.parse_args().root).studies.values()
     reports = [" ".join(map(normalise, split_sentences(s.report.text("both")))).lower() for s in studies]
     terminology = Terminology.built_in()
-    same, guarded = TerminologyLinker(terminology), TerminologyLinker(terminology)
-    stock = open_index(same.index, {concept.semantic_type for concept in terminology})
+    folder = TemporaryDirectory()
+    index, types = Path(folder.name), {concept.semantic_type for concept in terminology}
+    write_index(index, [(name, c.id, [c.semantic_type], 1) for c in terminology for name in phrases_of(c)])
+    stock, same, guarded = open_index(index, types), QuickLinker(index, types), QuickLinker(index, types)
     stock.nlp, first, second = load_tokenizer(), load_tokenizer(), load_tokenizer()
 
     sides = {
         "stock": stock.match,
         "same": lambda report: same.match(first(report)),
         "guarded": lambda report: guarded.link(second(report)),
+        "built-in": TerminologyLinker(terminology).link,
     }
     matches = race(sides, reports)
     different = sum(a != b for a, b in zip(matches["stock"], matches["same"], strict=True))

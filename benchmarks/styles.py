@@ -37,9 +37,11 @@ def is_right(extractor: Extractor, text: str, expected: str) -> bool:
             if marks[nearest] != mark:
                 return False
             met.add(nearest)
-        elif term.kind in ("finding", "device") and optional.isdisjoint(lineage(term.concept)):
-            if not any(term.concept in lineage(name) and marks[name] == mark for name in marks):
-                return False
+            continue
+        is_broader = any(term.concept in lineage(name) and marks[name] == mark for name in marks)
+        is_optional = not optional.isdisjoint(lineage(term.concept))
+        if term.kind in ("finding", "device") and not (is_broader or is_optional):
+            return False
     return met == set(marks)
 
 
@@ -56,7 +58,9 @@ def main() -> None:
             if is_right(extractor, text, expected):
                 right[style] += 1
             elif arguments.errors:
-                said = [t.concept + MARKS[t.assertion] for t in extractor.extract(text) if t.kind != "anatomy"]
+                said = [
+                    t.concept + MARKS[t.assertion] for t in extractor.extract(text) if t.kind != "anatomy"
+                ]
                 print(f"{text!r}\n    expected {expected}; read {' '.join(said)}")
         styles = ", ".join(f"{style} {right[style]}/{count}" for style, count in total.items())
         print(f"{part}: {right.total()}/{total.total()} = {right.total() / total.total():.1%} ({styles})")

@@ -12,6 +12,7 @@ import resource
 import subprocess
 import sys
 import tempfile
+import textwrap
 import time
 from pathlib import Path
 
@@ -24,6 +25,7 @@ from cxrscribe.io.artifacts import read_table, write_table
 from cxrscribe.knowledge.extractor import Extractor
 from cxrscribe.knowledge.labels import IU_FINDINGS, iu_findings, mesh_findings
 from cxrscribe.knowledge.similarity import RadiographSimilarity
+from cxrscribe.text.sentences import split_sentences
 from cxrscribe.workspace import paths
 
 RUN = Path(__file__).resolve().parents[1] / "pipeline" / "run.py"
@@ -44,6 +46,30 @@ def score_labeller(studies: list[Study]) -> None:
     table["precision"], table["recall"] = table["both"] / table["found"], table["both"] / table["coded"]
     table["f1"] = 2 * table["both"] / (table["found"] + table["coded"])
     print(f"{len(studies):,} reports\n{table.round(3)}\n")
+
+
+def check_layouts(studies: list[Study]) -> None:
+    """The share of reports whose statements stay the same when they are wrapped, or set out as lists."""
+    extractor = Extractor()
+
+    def said(text: str) -> set[tuple[str, str]]:
+        return {(term.concept, term.assertion) for term in extractor.extract(text) if term.kind != "anatomy"}
+
+    def listed(text: str, mark: str = "") -> str:
+        return "\n".join(mark + sentence.rstrip(". ") for sentence in split_sentences(text))
+
+    layouts = {
+        "wrapped at 78": lambda text: textwrap.fill(text, 78),
+        "wrapped at 60, in capitals": lambda text: textwrap.fill(text.upper(), 60),
+        "wrapped at 40": lambda text: textwrap.fill(text, 40),
+        "a sentence a line, no full stops": listed,
+        "the same in lower case": lambda text: listed(text).lower(),
+        "the same as bullets": lambda text: listed(text, "- "),
+    }
+    reports = {text: said(text) for study in studies if (text := study.report.text("findings"))}
+    for name, lay_out in layouts.items():
+        same = sum(said(lay_out(text)) == statements for text, statements in reports.items())
+        print(f"{name}: {same / len(reports):.1%} of {len(reports):,} distinct reports read the same")
 
 
 def time_stages(studies: list[Study]) -> None:
@@ -91,7 +117,9 @@ def main() -> None:
     parser.add_argument("--split", choices=["train", "val", "test"], default="train")
     arguments = parser.parse_args()
     studies = read_corpus(arguments.root).studies
-    score_labeller([study for study in studies.values() if study.split == arguments.split])
+    scored = [study for study in studies.values() if study.split == arguments.split]
+    score_labeller(scored)
+    check_layouts(scored)
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         time_stages(list(studies.values()))
         report_cuis()

@@ -17,7 +17,7 @@ WORDS = (
 
 
 def test_offsets_point_into_the_text_as_given():
-    text = "1. Heart OK.\n2. XXXX small  RLL PNA."
+    text = "1. Study OK.\n2. XXXX small  RLL PNA."
     (term,) = statements(text)
     assert (term.text, term.start, term.end) == ("small  RLL PNA", 21, 35)
     assert (term.concept, term.cui, term.site) == ("pneumonia", "C0032285", "right_lower_lobe")
@@ -66,9 +66,10 @@ def test_any_text_gives_terms_that_quote_it(text):
 def test_the_default_extractor_starts_without_the_large_libraries():
     code = (
         "import sys; sys.path[:0] = sys.argv[1:]; from cxrscribe.knowledge.extractor import Extractor;"
-        "Extractor(); print(sorted({'torch', 'nltk', 'sklearn', 'pandas', 'quickumls'} & set(sys.modules)))"
+        "Extractor().extract('No efusion.');"
+        "print(sorted({'torch', 'nltk', 'spacy', 'pandas', 'quickumls'} & set(sys.modules)))"
     )
     result = subprocess.run(
         [sys.executable, "-c", code, *sys.path], capture_output=True, text=True, check=True
     )
-    assert (result.stdout, result.stderr) == ("['quickumls']\n", "")
+    assert (result.stdout, result.stderr) == ("[]\n", "")

@@ -5,7 +5,8 @@ from collections import Counter
 
 from cxrscribe.knowledge.concept_table import from_table, to_table
 from cxrscribe.knowledge.labels import CHEXPERT_CLASSES, IU_FINDINGS
-from cxrscribe.knowledge.linking.spelling import WINDOW, phrases_of, singular
+from cxrscribe.knowledge.linking.built_in import key
+from cxrscribe.knowledge.linking.spelling import WINDOW, phrases_of
 from cxrscribe.knowledge.statuses import STATUS
 from cxrscribe.knowledge.terminology import Terminology, read_rows
 from tests.knowledge.reading import default_extractor
@@ -28,10 +29,10 @@ def test_every_reference_resolves():
 
 
 def test_a_phrase_or_code_has_one_meaning():
-    meanings = {(singular(phrase), c.id) for c in TERMINOLOGY for phrase in phrases_of(c)}
+    meanings = {(key(phrase), c.id) for c in TERMINOLOGY for phrase in phrases_of(c)}
     meanings |= {(concept.code, concept.id) for concept in TERMINOLOGY if concept.code}
     assert [name for name, count in Counter(name for name, _ in meanings).items() if count > 1] == []
-    assert max(len(name.split()) for name, _ in meanings) <= WINDOW
+    assert max(len(phrase.split()) for c in TERMINOLOGY for phrase in phrases_of(c)) <= WINDOW
 
 
 def test_every_phrase_finds_its_concept():

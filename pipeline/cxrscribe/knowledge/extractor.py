@@ -10,9 +10,10 @@ from pathlib import Path
 from cxrscribe.config.terms import TermsParams
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.knowledge import conflicts
-from cxrscribe.knowledge.assertion import Scopes, has_cue
-from cxrscribe.knowledge.language import load_parser, load_tokenizer
-from cxrscribe.knowledge.linking.quick import TerminologyLinker
+from cxrscribe.knowledge.assertion import Scopes
+from cxrscribe.knowledge.cues import has_cue
+from cxrscribe.knowledge.language import load_parser
+from cxrscribe.knowledge.linking.built_in import TerminologyLinker
 from cxrscribe.knowledge.mention import Mention
 from cxrscribe.knowledge.modifiers import is_modifier, qualifiers_of, severity_of, side_of
 from cxrscribe.knowledge.outside import OutsideSource
@@ -21,10 +22,11 @@ from cxrscribe.knowledge.phrases import ParseGrowth, RuleGrowth
 from cxrscribe.knowledge.refinement import Refiner
 from cxrscribe.knowledge.term import Kind, Term
 from cxrscribe.knowledge.terminology import Terminology
+from cxrscribe.knowledge.typos import Speller
 from cxrscribe.knowledge.visibility import cued_views, usual_views
 from cxrscribe.knowledge.words import BOILERPLATE, FUNCTION_WORDS, REPORTING, WORD
 from cxrscribe.text.normalise import align
-from cxrscribe.text.sentences import sentence_spans
+from cxrscribe.text.sentences import sentences
 
 MAX_CHARACTERS = 100_000
 _PIECE = re.compile(r"\S.{0,599}(?!\S)|\S{1,600}", re.DOTALL)
@@ -49,8 +51,8 @@ class Extractor:
 
             extend(self.terminology, Path(params.extension))
         self._parser = load_parser(params.spacy_model) if params.spacy_model else None
-        self._tokenizer = load_tokenizer()
         self._linker = TerminologyLinker(self.terminology)
+        self._speller = Speller(self._linker.words)
         self._outside = None if params.linker == "terminology" else OutsideSource(params, self.terminology)
         self._patterns = Patterns(self.terminology)
         self._refiner = Refiner(self.terminology)
@@ -61,16 +63,14 @@ class Extractor:
             raise CxrscribeError(
                 f"The text is over {MAX_CHARACTERS:,} characters: give one report at a time."
             )
-        for start, end in sentence_spans(text):
-            for piece in _PIECE.finditer(text, start, end):
-                yield piece.start(), self._reading(piece.group())
+        for start, sentence in sentences(text):
+            for piece in _PIECE.finditer(sentence):
+                yield start + piece.start(), self._reading(piece.group())
 
     def extract(self, text: str) -> list[Term]:
         """Every mention in order, duplicates and conflicts included, with offsets into `text`."""
         return [
-            replace(term, start=term.start + offset, end=term.end + offset) if offset else term
-            for offset, reading in self._readings(text)
-            for term in reading.terms
+            _placed(term, text, offset) for offset, reading in self._readings(text) for term in reading.terms
         ]
 
     def unlinked(self, text: str) -> list[str]:
@@ -82,18 +82,16 @@ class Extractor:
         return conflicts.contradictions(self.terminology, terms)
 
     def _mentions(self, text: str) -> list[Mention]:
-        # scispaCy's tokenizer keeps "atelectasis/scar" whole, as it should "mg/dl".
-        doc = self._tokenizer(text.replace("/", ",").removesuffix("."))
         mentions = [
-            Mention(link.start, link.end, self.terminology[link.code]) for link in self._linker.link(doc)
+            Mention(link.start, link.end, self.terminology[link.code]) for link in self._linker.link(text)
         ]
         mentions += self._patterns.find(text, mentions)
         if self._outside:
-            mentions = self._outside.enrich(doc, mentions)
+            mentions = self._outside.enrich(text, mentions)
         return sorted(mentions, key=lambda mention: (mention.start, mention.extent))
 
     def _read(self, sentence: str) -> _Reading:
-        normalised = align(sentence)
+        normalised = align(sentence, self._speller.correct)
         # One character for one, so that offsets hold.
         text = "".join(" " if c == "-" else c.lower()[0] for c in normalised.text)
         mentions = self._mentions(text)
@@ -107,7 +105,7 @@ class Extractor:
     def _terms(self, text: str, mentions: list[Mention]) -> Iterator[Term]:
         """With offsets into the normalised sentence."""
         growth = ParseGrowth(self._parser(text), mentions) if self._parser else RuleGrowth(text, mentions)
-        scopes, cued = Scopes(text), cued_views(text)
+        scopes, cued = Scopes(text, mentions, self.terminology), cued_views(text)
         previous: tuple[Mention, Term] | None = None
         for mention in mentions:
             if not (assertion := scopes.assertion(mention)):
@@ -136,6 +134,14 @@ class Extractor:
                 term = _sharing_modifiers(previous[1], term)
             previous = mention, term
             yield term
+
+
+def _placed(term: Term, text: str, offset: int) -> Term:
+    """A sentence's term, quoting the text as it was laid out."""
+    start, end = term.start + offset, term.end + offset
+    if not offset and text.startswith(term.text, start):
+        return term
+    return replace(term, text=text[start:end], start=start, end=end)
 
 
 def _sharing_modifiers(first: Term, second: Term) -> Term:

@@ -6,10 +6,10 @@ CUIs, synonyms of known concepts, and its own concepts, which take their nearest
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from cxrscribe.config.terms import ANATOMY_TYPES, DEVICE_TYPES, TermsParams
-from cxrscribe.knowledge.assertion import has_cue
+from cxrscribe.knowledge.cues import has_cue
+from cxrscribe.knowledge.language import load_tokenizer
 from cxrscribe.knowledge.linking.linker import Link, Linker
 from cxrscribe.knowledge.mention import Mention
 from cxrscribe.knowledge.modifiers import MODIFIERS
@@ -39,6 +39,7 @@ def _kind(link: Link) -> Kind:
 class OutsideSource:
     def __init__(self, params: TermsParams, terminology: Terminology) -> None:
         self._linker = _open(params)
+        self._tokenizer = load_tokenizer()
         self._name = params.linker
         self._terminology = terminology
         self._known = Terminology(terminology)
@@ -67,9 +68,11 @@ class OutsideSource:
         self._terminology.add(concept)
         return concept
 
-    def enrich(self, doc: Any, mentions: list[Mention]) -> list[Mention]:
+    def enrich(self, text: str, mentions: list[Mention]) -> list[Mention]:
         """The mentions, with CUIs where they had none, and with the terms that only the source knows."""
         mentions = list(mentions)
+        # scispaCy's tokenizer keeps "atelectasis/scar" whole, as it should "mg/dl".
+        doc = self._tokenizer(text.replace("/", ",").removesuffix("."))
         for link in self._linker.link(doc):
             phrase, kind = doc.text[link.start : link.end], _kind(link)
             # UMLS also holds "no pneumothorax", "normal" and "left", which are our rules' to read.

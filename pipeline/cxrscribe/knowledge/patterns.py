@@ -34,6 +34,7 @@ _PREDICATE = re.compile(
     rf"(?<!there ){any_of(COPULAS)}(?: (?!(?:with|without|of|in|no|the|an?)\b)\w+| ?[,/])* $"
 )
 _NEW_CLAUSE = word_set("; there which however although while")
+_ADVERBS = word_set("even despite today overall now allowing compared")
 _LONGEST_GAP = 14
 _EXCEPTION = re.compile(
     r"\b(?:otherwise|remainder|remaining|rest of|except|aside|apart|other than|elsewhere)\b"
@@ -99,6 +100,8 @@ class _Sentence:
         if first is None:
             return []
         words = self._words(status.end(), self.mentions[first].start)
+        if self.text.startswith(":", self.mentions[first].end) and ":" in self.text[: status.start()]:
+            return []  # the name of a template's next field
         noun = bool(_NOUN.search(status.group()))
         if not noun and _PREDICATE.search(self.text, 0, status.start()):
             return []
@@ -154,9 +157,13 @@ class _Sentence:
         if len(words) > _LONGEST_GAP or not _NEW_CLAUSE.isdisjoint(words):
             return []
         if not predicate:
-            describes_other = following and not (
-                following[0] in (FUNCTION_WORDS | REPORTING | _ATTRIBUTES | {"_"}) - {"of"}
-                or following[0].endswith("ly")
+            describes_other = (
+                following
+                and words[-1:] != [":"]
+                and not (
+                    following[0] in (FUNCTION_WORDS | REPORTING | _ATTRIBUTES | _ADVERBS | {"_"}) - {"of"}
+                    or following[0].endswith("ly")
+                )
             )
             adjacent_noun = not words and _NOUN.search(status.group())
             if (describes_other and not adjacent_noun and not self._starts_statement(status)) or (
@@ -231,6 +238,8 @@ class Patterns:
         ):
             return self._hedged(self._terminology["normal_study"], text)
         if status.lastgroup == "abnormal" and re.match(r" (?:of|to|that|suggest)", text[status.end() :]):
+            return None
+        if status.lastgroup == "abnormal" and text.endswith("negative ", 0, status.start()):
             return None
         if candidates and not _NOUN.search(status.group()):
             return None

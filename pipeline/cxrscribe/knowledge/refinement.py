@@ -50,6 +50,8 @@ class Refiner:
             name = _ACUTE[name]
         elif name == "fracture" and not phrase.site and _WIRES.search(text):
             name = "broken_wire"
+        elif name == "fracture" and text.startswith(("broken", "cracked"), mention.start) and not places:
+            return None
         if name == _VAGUE and not phrase.site and assertion is not Assertion.ABSENT:
             return None
         if name == "device_tip" and not self._stands_for_device([m for m in mentions if m is not mention]):

@@ -3,25 +3,39 @@
 import re
 from collections.abc import Iterator
 
+from cxrscribe.text.layout import ANSWER, unfold
+
 _BOUNDARY = re.compile(
     r"""
       (?P<stop>[.!?]+["')\]]*)
-    | (?P<gap>\n[^\S\n]*(?:\n|(?=(?:[-*•]|\d{1,2}\))\s)))   # a single newline is only a wrapped line
-    | (?<=\s)(?P<item>\d{1,2})(?=[.)]\s+[^\W\d])
+    | (?P<gap>\n)
+    | (?<=\s)\(?(?P<item>\d{1,2})(?=[.)]\s+[^\W\d])
     """,
     re.VERBOSE,
 )
-_LEAD = re.compile(r"(?:[\s,;:!?*•]|\.(?!\d)|-(?!\d))*")
+_LEAD = re.compile(r"(?:[\s,;:!•]|\?(?![? ]*\w)|\.(?!\d)|-(?!\d|ve\b))*")
 _MARKER = re.compile(r"\(?(\d{1,2})(?:\)|\.(?!\d))")
-_NEVER_FINAL = re.compile(r"(?:\b(?i:drs?|mrs?|vs|approx|cf|e\.g|i\.e|fig)|\b(?:Ms|St))$")
-_CLOCK_OR_DEGREE = re.compile(r"(?i)\b(?:[ap]\.m|m\.d|etc)$")
-_INSIDE_DOTTED = re.compile(r"(?i)(?<![\w'])(?:[ap]\.m|e\.g|i\.e|m\.d)\b")
-_CONTINUES = re.compile(r"\s*[a-z,;]")
+_NEVER_FINAL = re.compile(
+    r"(?:\b(?i:drs?|mrs?|vs|approx|cf|e\.g|i\.e|fig|pulm|vasc|pl|poss|prob|susp|evid|sig|incl|esp)|\b(?:Ms|St))$"
+)
+_SELDOM_FINAL = re.compile(
+    r"(?i)\b(?:[ap]\.m|m\.d|e\.t|n\.g|etc|neg|pos|[lr]t?|bilat|sm|lg|mod|min|incr|decr|elev|degen|prev|cont|ant|inf|sup)$"
+)
+_ANSWER = re.compile(rf"(?i)\s*{ANSWER}\s*(?:[.,;]|$)", re.MULTILINE)
+_INSIDE_DOTTED = re.compile(r"(?i)(?<![\w'])(?:[ap]\.m|e\.[gt]|i\.e|m\.d|n\.g)\b")
+_CONTINUES = re.compile(r" *[a-z,;]")
+_PAUSE = re.compile(r" ?([:,]) ?(?=[^\W\d])")
+"""Blanked markup leaves these wrongly spaced."""
 _WORD = re.compile(r"\w")
 
 
 def _ends_sentence(text: str, stop: re.Match[str]) -> bool:
     at, after = stop.span()
+    if not stop.group().strip("?"):
+        # "Opacity ?pneumonia" queries what follows, and "Effusion? No." is a template's field.
+        attached = at > 0 and (text[at - 1].isalnum() or text[at - 1] == ")")
+        queries = re.match(r"\w| [a-z]" if attached else r" ?\w", text[after : after + 2])
+        return not (queries or _ANSWER.match(text, after))
     if stop.group() != ".":
         return True
     before = text[max(0, at - 8) : at]
@@ -29,11 +43,15 @@ def _ends_sentence(text: str, stop: re.Match[str]) -> bool:
         return False
     if _NEVER_FINAL.search(before) or (at and _INSIDE_DOTTED.match(text, at - 1)):
         return False
-    return not (_CLOCK_OR_DEGREE.search(before) and _CONTINUES.match(text, after))
+    return not (_SELDOM_FINAL.search(before) and _CONTINUES.match(text, after))
 
 
-def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
-    """Where each sentence lies: in order, disjoint, without list markers, and holding at least one word."""
+def sentences(raw: str) -> Iterator[tuple[int, str]]:
+    """Each sentence's offset in `raw`, and its text at the same length but without layout.
+
+    They are in order, disjoint, without list markers, and hold at least one word.
+    """
+    text = unfold(raw)
     start, item = 0, None
     while start < len(text):
         start = _skip_lead(text, start)
@@ -50,7 +68,7 @@ def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
                 end = boundary.start()
                 break
         if _WORD.search(text, start, end):
-            yield start, start + len(text[start:end].rstrip())
+            yield start, text[start:end].rstrip()
         start = end
 
 
@@ -59,6 +77,10 @@ def _skip_lead(text: str, start: int) -> int:
     return lead.end() if lead else start
 
 
+def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
+    return ((start, start + len(sentence)) for start, sentence in sentences(text))
+
+
 def split_sentences(raw: str) -> list[str]:
     """The sentences as they were written, each on one line."""
-    return [" ".join(raw[start:end].split()) for start, end in sentence_spans(raw)]
+    return [_PAUSE.sub(r"\1 ", " ".join(sentence.split())) for _, sentence in sentences(raw)]

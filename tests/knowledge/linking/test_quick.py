@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cxrscribe.knowledge.language import load_tokenizer
-from cxrscribe.knowledge.linking.quick import QuickLinker, TerminologyLinker, open_index, write_index
+from cxrscribe.knowledge.linking.quick import QuickLinker, open_index, write_index
+from cxrscribe.knowledge.linking.spelling import phrases_of
 from cxrscribe.knowledge.terminology import Terminology
 
 WORDS = "no the left 3 pleural effusion effusions , . ( heart size lungs of pneumothorx costophrenic angle ab"
@@ -15,13 +16,20 @@ def tokenize():
 
 
 @pytest.fixture(scope="module")
-def linker():
-    return TerminologyLinker(Terminology.built_in())
+def index(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("index")
+    write_index(folder, [(name, c.id, ["T033"], 1) for c in Terminology.built_in() for name in phrases_of(c)])
+    return folder
 
 
 @pytest.fixture(scope="module")
-def stock(linker, tokenize):
-    matcher = open_index(linker.index, {concept.semantic_type for concept in Terminology.built_in()})
+def linker(index):
+    return QuickLinker(index, ["T033"])
+
+
+@pytest.fixture(scope="module")
+def stock(index, tokenize):
+    matcher = open_index(index, ["T033"])
     matcher.nlp = tokenize
     return matcher
 

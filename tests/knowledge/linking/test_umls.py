@@ -101,6 +101,24 @@ def test_an_existing_quickumls_index(tmp_path):
         extractor_for(tmp_path)
 
 
+def test_an_index_built_without_lower_casing_keeps_its_capitalised_terms(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    names = (
+        "Chylothorax",
+        "tetralogy of Fallot",
+        "Boerhaave Syndrome",
+        "Birt-Hogg-Dubé",
+        "ASBESTOSIS",
+        "ALL",
+    )
+    (index := tmp_path / "index").mkdir()
+    write_index(index, [(name, f"C990000{n}", ["T047"], 1) for n, name in enumerate(names)])
+    (index / "lowercase.flag").unlink()
+    text = "All show chylothorax, Tetralogy of Fallot, BOERHAAVE SYNDROME, Birt-Hogg-Dubé and asbestosis."
+    assert said(text, extractor_for(index)) == {f"C990000{n}" for n in range(5)}
+    assert not (index / "lowercase.flag").exists()
+
+
 def test_faults_are_named_and_leave_no_index(meta):
     with pytest.raises(CxrscribeError, match=r"holds neither MRCONSO\.RRF"):
         extractor_for(meta / "absent")

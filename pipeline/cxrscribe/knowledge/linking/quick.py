@@ -1,28 +1,21 @@
 """Linking through QuickUMLS, with each distinct phrase looked up once."""
 
 import traceback
+import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache, lru_cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 from typing import Any
 
 from cxrscribe.knowledge.linking.linker import Link, Relations, longest, windows
-from cxrscribe.knowledge.linking.sieve import Sieve
-from cxrscribe.knowledge.linking.spelling import (
-    SHORTEST,
-    THRESHOLD,
-    WINDOW,
-    outline,
-    phrases_of,
-    same_phrase,
-    singular,
-)
-from cxrscribe.knowledge.terminology import Terminology
+from cxrscribe.knowledge.linking.spelling import SHORTEST, THRESHOLD, WINDOW, same_phrase, singular
 from cxrscribe.knowledge.words import FUNCTION_WORDS
 
 STRINGS = "umls-simstring.db"
+CONCEPTS = "cui-semtypes.db"
+LOWER_CASE = "lowercase.flag"
+_BACKEND = "database_backend.flag"
 _REMEMBERED_PHRASES = 1 << 20
 
 Entry = tuple[str, str, Collection[str], int]
@@ -35,15 +28,24 @@ def write_index(folder: Path, entries: Iterable[Entry]) -> None:
     from quickumls import install
 
     try:
-        install.parse_and_encode_ngrams(
-            entries, str(folder / STRINGS), str(folder / "cui-semtypes.db"), "unqlite"
-        )
+        install.parse_and_encode_ngrams(entries, str(folder / STRINGS), str(folder / CONCEPTS), "unqlite")
     except BaseException as error:
         # The writer flushes when it is freed, and aborts the process if its folder has gone by then.
         traceback.clear_frames(error.__traceback__)
         raise
-    (folder / "lowercase.flag").touch()
-    (folder / "database_backend.flag").write_text("unqlite", encoding="ascii")
+    (folder / LOWER_CASE).touch()
+    (folder / _BACKEND).write_text("unqlite", encoding="ascii")
+
+
+def read_index(folder: Path) -> Iterator[Entry]:
+    """Everything in an index, with its phrases as they were written."""
+    from quickumls.toolbox import CuiSemTypesDB
+
+    store = CuiSemTypesDB(str(folder / CONCEPTS), (folder / _BACKEND).read_text(encoding="ascii").strip())
+    for key in store.cui_db.keys():  # noqa: SIM118  # it is no dict, and iterates over pairs
+        phrase = key if isinstance(key, str) else key.decode()
+        for code, semantic_types, preferred in sorted(store.get(phrase)):
+            yield unicodedata.normalize("NFC", phrase), code, semantic_types, preferred
 
 
 def open_index(folder: Path, semantic_types: Collection[str]) -> Any:
@@ -134,23 +136,3 @@ class QuickLinker:
 
     def relations(self, code: str) -> Relations:
         return Relations()
-
-
-class TerminologyLinker(QuickLinker):
-    """Its codes are concept ids. The index is so quick to build that each process makes its own."""
-
-    def __init__(self, terminology: Terminology) -> None:
-        self._folder = TemporaryDirectory(prefix="cxrscribe-", ignore_cleanup_errors=True)
-        entries = [(phrase, c.id, [c.semantic_type], 1) for c in terminology for phrase in phrases_of(c)]
-        self.index = Path(self._folder.name)
-        write_index(self.index, entries)
-        super().__init__(self.index, {concept.semantic_type for concept in terminology})
-        self._outlines = {outline(phrase.split()) for phrase, *_ in entries}
-        self._sieve = Sieve(phrase for phrase, *_ in entries)
-
-    def _look_up(self, phrase: str) -> list[Match]:
-        return super()._look_up(phrase) if self._sieve.passes(phrase) else []
-
-    def _choose(self, phrase: str) -> Match | None:
-        # Knowing every indexed phrase, we can skip the search for those that could never be accepted.
-        return super()._choose(phrase) if outline(phrase.split()) in self._outlines else None

@@ -5,7 +5,7 @@ So a linker also looks up the singular, and accepts only what differs by number 
 """
 
 import re
-from collections.abc import Iterable
+import unicodedata
 from itertools import takewhile
 
 from cxrscribe.knowledge.term import Kind
@@ -50,11 +50,6 @@ def phrases_of(concept: Concept) -> list[str]:
     return list(dict.fromkeys(map(phrase_key, names)))
 
 
-def outline(words: Iterable[str]) -> tuple[str, ...]:
-    """Phrases with different outlines are never the same phrase."""
-    return tuple(word[:_SAME_START] for word in words)
-
-
 def _same_word(written: str, known: str) -> bool:
     if singular(written) == singular(known):
         return True
@@ -66,5 +61,8 @@ def _same_word(written: str, known: str) -> bool:
 
 
 def same_phrase(written: str, known: str) -> bool:
-    first, second = (re.findall(r"[^\W_]+|,", phrase.lower()) for phrase in (written, known))
+    # QuickUMLS stores an accent apart from its letter.
+    first, second = (
+        re.findall(r"[^\W_]+|,", unicodedata.normalize("NFC", p).lower()) for p in (written, known)
+    )
     return len(first) == len(second) and all(map(_same_word, first, second))

@@ -4,7 +4,7 @@ import gzip
 import hashlib
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from itertools import groupby
@@ -15,11 +15,19 @@ from typing import Any
 from cxrscribe.config.terms import TermsParams
 from cxrscribe.errors import CxrscribeError, first_line
 from cxrscribe.knowledge.linking.linker import Link, Relations
-from cxrscribe.knowledge.linking.quick import STRINGS, Entry, QuickLinker, write_index
+from cxrscribe.knowledge.linking.quick import (
+    CONCEPTS,
+    LOWER_CASE,
+    STRINGS,
+    Entry,
+    QuickLinker,
+    read_index,
+    write_index,
+)
 from cxrscribe.knowledge.linking.spelling import is_matchable, phrase_key
 from cxrscribe.runtime.progress import note
 
-_INDEX_FORMAT = 1
+_INDEX_FORMAT = 2
 _GRAPH = "graph.sqlite"
 _FIELDS = {"MRCONSO": 18, "MRSTY": 6, "MRREL": 16}
 _SUPPRESSED = ("O", "E", "Y")
@@ -51,6 +59,11 @@ def _rows(meta: Path, table: str) -> Iterator[list[str]]:
         raise CxrscribeError(f"{path} is damaged ({first_line(error)}): export it again.") from error
 
 
+def _is_acronym(name: str) -> bool:
+    """One would match ordinary words in lower-case text: ALL, CAP, TIP."""
+    return name.isupper() and len(name) <= 4
+
+
 def _entries(meta: Path, params: TermsParams, names: dict[str, str]) -> Iterator[Entry]:
     """The strings that pass the filters. Fills `names` with the preferred name of each concept kept."""
     types: dict[str, list[str]] = {}
@@ -71,8 +84,7 @@ def _entries(meta: Path, params: TermsParams, names: dict[str, str]) -> Iterator
             preferred = (row[2], row[4], row[6]) == ("P", "PF", "Y")
             if preferred or cui not in names:
                 names[cui] = row[14]
-            # An acronym would match ordinary words in lower-case text: ALL, CAP, TIP.
-            if not (row[14].isupper() and len(row[14]) <= 4):
+            if not _is_acronym(row[14]):
                 phrase = phrase_key(row[14])
                 phrases[phrase] = max(phrases.get(phrase, 0), int(preferred))
         for phrase, rank in phrases.items():
@@ -81,6 +93,8 @@ def _entries(meta: Path, params: TermsParams, names: dict[str, str]) -> Iterator
 
 
 def _build(meta: Path, params: TermsParams, folder: Path) -> None:
+    if not _find(meta, "MRREL"):
+        note(f"{meta} has no MRREL.RRF, so its concepts get no parents or related concepts.")
     names: dict[str, str] = {}
     write_index(folder, _entries(meta, params, names))
     if not names:
@@ -104,28 +118,44 @@ def _build(meta: Path, params: TermsParams, folder: Path) -> None:
         graph.executemany("INSERT OR IGNORE INTO edges VALUES (?, ?, ?)", edges)
 
 
-def _cached_index(meta: Path, params: TermsParams) -> Path:
+def _cached(source: Path, files: Iterable[Path], settings: tuple, build: Callable[[Path], None]) -> Path:
     """Build aside and rename, so that concurrent or interrupted runs never see half an index."""
-    files = [
-        (str(p.resolve()), p.stat().st_size, p.stat().st_mtime_ns) for t in _FIELDS if (p := _find(meta, t))
-    ]
-    key = (_INDEX_FORMAT, files, params.language, sorted(params.vocabularies), sorted(params.semantic_types))
+    stamps = [(str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    key = (_INDEX_FORMAT, stamps, *settings)
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "cxrscribe"
     folder = cache / f"umls-{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}"
     if not folder.is_dir():
-        note(f"Indexing {meta} into {folder}. This happens once.")
-        if not _find(meta, "MRREL"):
-            note(f"{meta} has no MRREL.RRF, so its concepts get no parents or related concepts.")
+        note(f"Indexing {source} into {folder}. This happens once.")
         cache.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=cache, prefix=".partial-") as partial:
             built = Path(partial) / "index"
-            _build(meta, params, built)
+            build(built)
             try:
                 built.rename(folder)
             except OSError:
                 if not folder.is_dir():
                     raise
     return folder
+
+
+def _cached_index(meta: Path, params: TermsParams) -> Path:
+    files = filter(None, (_find(meta, table) for table in _FIELDS))
+    settings = (params.language, sorted(params.vocabularies), sorted(params.semantic_types))
+    return _cached(meta, files, settings, lambda folder: _build(meta, params, folder))
+
+
+def _in_lower_case(index: Path, params: TermsParams) -> Path:
+    """QuickUMLS's installer keeps capitals unless given -L, and no normalised sentence has them."""
+    types = set(params.semantic_types)
+    entries = (
+        (phrase, cui, semantic_types, preferred)
+        for name, cui, semantic_types, preferred in read_index(index)
+        if types.intersection(semantic_types)
+        and not _is_acronym(name)
+        and is_matchable(phrase := phrase_key(name))
+    )
+    files = sorted((index / CONCEPTS).glob("*.unqlite"))
+    return _cached(index, files, (sorted(types),), lambda folder: write_index(folder, entries))
 
 
 def _index(path: Path, params: TermsParams) -> Path:
@@ -147,6 +177,8 @@ class UmlsLinker(QuickLinker):
         try:
             if any(not store.stat().st_size for store in folder.glob("*/*.unqlite")):
                 raise ValueError("its concept store is empty")
+            if not (folder / LOWER_CASE).exists():
+                folder = _in_lower_case(folder, params)
             super().__init__(folder, params.semantic_types)
         except (OSError, ValueError, RuntimeError) as error:
             raise CxrscribeError(
