@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from cxrscribe.knowledge.cues import CUE, SEEN
 from cxrscribe.knowledge.fields import Field, fields
 from cxrscribe.knowledge.mention import Mention
-from cxrscribe.knowledge.modifiers import is_modifier
+from cxrscribe.knowledge.modifiers import MODIFIERS, is_modifier
 from cxrscribe.knowledge.term import Assertion, Kind
 from cxrscribe.knowledge.terminology import Terminology
 from cxrscribe.knowledge.words import VERBS, any_of, word_set
@@ -29,12 +29,15 @@ _AFFIRMS = re.compile(
 )
 """Opens a statement of its own."""
 _DESCRIBES = re.compile(
-    r" (?:the|an?|persist\w+|moderate\w*|severe\w*|small|low|old|chronic|increas\w+|decreas\w+|worse\w+|new"
-    r"|left|right|bilateral|trace|tiny|marked\w*|extensive|multiple|diffuse|basal|basilar|linear|streaky"
-    r"|healed|calcified|scattered|residual|subsegmental|minor|retrocardiac"
+    r" (?:the|an?|persist\w+|low|increas\w+|decreas\w+|worse\w+|basal|basilar|retrocardiac|perihilar|early"
     r"|large (?:left|right|bilateral)|\d[\d.]*(?:[cm]m)?)\b"
 )
-"""Does so too, unless "or" makes it an item of the list."""
+"""Does so too, as most modifiers do, unless "or" makes it an item of the list."""
+_OFTEN_DENIED = word_set(
+    "acute active focal lobar confluent large sizable sizeable significant substantial overt frank gross"
+    " definite visible visualized suspicious worrisome concerning displaced other additional further pulmonary"
+    " parenchymal alveolar airspace interstitial thoracic nodular cavitary dominant noncalcified"
+)
 _GRADED = re.compile(r" (?:small|moderate|severe|tiny|trace)\b")
 _PLACE = r"(?: (?:in|at|on|of|the|left|right|both|upper|mid|middle|lower|lungs?|lobes?|zones?|bases?|apex))*"
 _OWN_PREDICATE = re.compile(
@@ -101,8 +104,11 @@ class Scopes:
 
     def _cue(self, match: re.Match[str]) -> _Cue:
         """In "effusion resolved atelectasis persists", the cue belongs to the word before it."""
+        is_after_one = self._stated[0].start < match.start()
         follows = match.group() in _EITHER_WAY and any(m.end + 1 == match.start() for m in self._stated)
         kind = "denial_after" if follows and match.group() != "nil" else str(match.lastgroup)
+        if kind == "denial_after" and self._text.startswith(":", match.end()) and not is_after_one:
+            kind = "denial"  # "the following are not seen:"
         return _Cue(kind, *match.span(), match.group())
 
     def _opens_statement(self, cue: _Cue, joiner: re.Match[str], mention: Mention) -> bool:
@@ -140,7 +146,9 @@ class Scopes:
     def _describes_anew(self, start: int, first: Mention, item: Mention) -> bool:
         """Whether the item has a side, a size or an age, or is a device after findings."""
         changes_kind = item.concept.kind is Kind.DEVICE and first.concept.kind is not Kind.DEVICE
-        return changes_kind or bool(_DESCRIBES.match(self._text, start))
+        word = self._text[start:].split()[0]
+        is_particular = word in MODIFIERS and word not in _OFTEN_DENIED
+        return changes_kind or is_particular or bool(_DESCRIBES.match(self._text, start))
 
     def _stands_alone(self, start: int, item: Mention, end: int) -> bool:
         """Whether the item has a place or a cue of its own, or is a lasting state, which is seldom denied."""

@@ -15,7 +15,7 @@ _DEGREE = r"(?:(?:significant|interval|appreciable|substantial|relevant|gross|de
 _NOT = rf"(?:no|without|not|nil) (?:evidence of |yet |been )?{_DEGREE}"
 _GONE = (
     r"(?:removed|discontinued|explanted|taken out|cleared(?: up)?|resolved|gone|disappeared|vanished|settled"
-    r"|subsided|resorbed|reabsorbed|evacuated|(?<=been )drained)"
+    r"|subsided|resorbed|reabsorbed|evacuated|(?:fallen|come) out|drained(?! by))"
 )
 _MOVED = r"(?:withdrawn|pulled(?: out)?)"
 _HARD = r"(?:difficult|hard|impossible|unable|not possible)"
@@ -43,7 +43,7 @@ _CUES = {
         r"(?:gram|culture|smear) negative|negative pressure|may \d+",
     ),
     "hypothesis_after": (
-        rf"(?:may|might|can) (?:not be {_ADVERBS}{SEEN}|be (?:\w+ly )?(?:missed|occult))",
+        rf"(?:may|might|can|could) (?:not be {_ADVERBS}{SEEN}|be (?:\w+ly )?(?:missed|occult|obscured|hidden|masked|overlooked))",
         rf"{_AUXILIARY}{_CANNOT} {_ADVERBS}(?:assess|evaluate|comment)(?:e?d|able)?(?: on)?(?! for)"
         rf"(?:{_END}|(?= (?:on|in|due|given|because|owing)\b))",
     ),
@@ -67,7 +67,7 @@ _CUES = {
         r"|suspected|favored|questionable"
         rf"|equivocal|doubtful|uncertain|indeterminate|maybe|possibly|probably|query)){_END}",
         rf"(?:may|might) have {_ADVERBS}{_GONE}",
-        r"unlikely(?! to)|questioned(?=[.,;])|if any|if present",
+        r"unlikely(?! to)|questioned(?=[.,;])|if any(?=[.,;]| (?:is|are)\b)|if present",
         rf"(?:may|might|could|should|would|must|needs?|to) (?:have to |need to |to )?{_ADVERBS}"
         rf"(?:present|considered|{_EXCLUDED}(?<!rule out)|coexist|have (?:a similar|this) appearance"
         r"|(?:look|appear) (?:similar|the same))",
@@ -76,7 +76,7 @@ _CUES = {
     "doubt": (
         rf"{_CANNOT} (?:\w+ly )?(?:exclude|rule out|discount)|rule out|exclude",
         r"may(?:be)?|might|could|possibly|possibilit(?:y|ies)|probably|likely|question|perhaps|unlikely to",
-        r"presum\w+|suspect|doubt|consider|conceivably|(?:indeterminate|borderline) for|hint of",
+        r"presum\w+|suspect|doubt|consider|conceivably|(?:indeterminate|borderline) for|hint of|if any",
         r"(?:suspicious|suspicion|concerning|concerns?|worrisome|worrying) (?:for|of|about)",
         r"suggest(?:s|ing|ive|ion|ed)?|favor\w*|differentials?|considerations?|versus|potential(?:ly)?",
         r"(?:thought|felt|believed) to|(?:seems?|appears?) to represent",
@@ -85,8 +85,9 @@ _CUES = {
     ),
     "denial_after": (
         rf"{_AUXILIARY}(?:have )?(?:not|no longer|cannot) {_ADVERBS}"
-        rf"(?:{SEEN}|in place|in situ|suspected|recurred|reaccumulated|developed)",
+        rf"(?:{SEEN}|there|in place|in situ|suspected|recurred|reaccumulated|developed)",
         rf"free{_END}",
+        rf"{_AUXILIARY}(?:(?:exchanged|swapped) for|replaced (?:by|with)|given way to)",
         rf"{_AUXILIARY}(?:have {_ADVERBS})?(?:absent|lacking|{_EXCLUDED}|removal(?! of)|{_GONE})"
         r"(?=[.,;]| (?:in|on|since|from|and|with|without|but|compared|when|as|at|after|following|post|today"
         r"|now|no|there|the|\w+ly)\b)",

@@ -13,7 +13,7 @@ _COLON = re.compile(
 )
 _NAMES_JOINED = re.compile(r"/|,? (?:or|and|and/or) ")
 _VALUES = {
-    Assertion.ABSENT: r"(?:n|0|0\.0|false|normal|within normal limits|unremarkable|clear)(?=[.,;]?$|[,;])",
+    Assertion.ABSENT: r"(?:n|0%?|0\.0+|false|normal|within normal limits|unremarkable|clear)(?=[.,;]?$|[,;])",
     Assertion.UNCERTAIN: r"(?:u|unsure|unclear|unknown|borderline(?=[.,;]?$))\b",
     Assertion.PRESENT: r"(?:yes|y|true|present|positive)\b",
     None: r"(?:n/a|na|not applicable|not mentioned|not reported)\b",

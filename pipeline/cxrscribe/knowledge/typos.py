@@ -1,7 +1,8 @@
 """Mistyped words, read as the word that the terminology or the rules know.
 
 An English word is never changed, so "infusion" and "enema" stay what they are. Any other must be one slip of
-the keys from a known word, or sound like it, so pneumoperitoneum is never hemoperitoneum.
+the keys from a known word, sound like it or be its clear beginning,
+so pneumoperitoneum is never hemoperitoneum.
 """
 
 import re
@@ -97,6 +98,9 @@ class Speller:
         for shortest, candidates in _slips(word):
             if found := [other for other in candidates if len(other) >= shortest and self._is_known(other)]:
                 return found
+        if len(word) >= _SHORTEST and (whole := [name for name in self._names if name.startswith(word)]):
+            # Cut short, as in "atelec", where all its completions go on alike.
+            return whole if len({name[: len(word) + 1] for name in whole}) == 1 else []
         pairs = ((word[:i], word[i:]) for i in range(2, len(word) - _SHORTEST + 1))
         return self._sounding_like(word) or [
             f"{a} {b}"

@@ -27,6 +27,7 @@ EXPANSIONS = {
     "c/w": "consistent with",
     "cabg": "coronary artery bypass graft",
     "cardiomeg": "cardiomegaly",
+    "calc": "calcified",
     "cath": "catheter",
     "ccf": "congestive cardiac failure",
     "chf": "congestive heart failure",
@@ -189,6 +190,7 @@ EXPANSIONS = {
     "isn't": "is not",
     "oedema": "edema",
     "osseus": "osseous",
+    "scaring": "scarring",
     "there's": "there is",
     "torturous": "tortuous",
     "tumour": "tumor",
@@ -211,6 +213,7 @@ SYMBOLS = {
     "fracture": rf"\#(?=\s*(?:left|right|[lr]t?)\ (?:\w+\ )?{_BONE})"
     r"|(?:(?<=rib)|(?<=ribs)|(?<=clavicle)|(?<=humerus))\ ?\#(?!\s*\d)",
     "and": r"&(?:amp;)?(?!\w+;)|(?<=[a-z]\ )\+(?=\ [a-z])",
+    "versus": r"(?<=[a-z]{5}\ )(?<!right\ )>+(?=\ [a-z]{5})(?!\ right)",
     "increased": "↑",
     "decreased": "↓",
 }

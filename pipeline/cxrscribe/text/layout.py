@@ -169,8 +169,7 @@ def _joint(line: _Line, following: _Line, setting: _Setting, apart: bool) -> str
     if following.heading or following.is_row:
         return "\n"
     if line.words.endswith(":") or line.heading:
-        is_value = not _FIELD.match(following.words) and not (line.heading and following.is_item)
-        return "\n" if not is_value else " " if line.words.endswith(":") else ":"
+        return "\n" if _FIELD.match(following.words) else " " if line.words.endswith(":") else ":"
     if apart or following.is_item or line.is_row or line.words[-1] in "!?":
         return "\n"
     if _ANSWER_ALONE.match(following.words) and not _FIELD.match(line.words):

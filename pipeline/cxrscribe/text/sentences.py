@@ -16,7 +16,7 @@ _BOUNDARY = re.compile(
 _LEAD = re.compile(r"(?:[\s,;:!•]|\?(?![? ]*\w)|\.(?!\d)|-(?!\d|ve\b))*")
 _MARKER = re.compile(r"\(?(\d{1,2})(?:\)|\.(?!\d))")
 _NEVER_FINAL = re.compile(
-    r"(?:\b(?i:drs?|mrs?|vs|approx|cf|e\.g|i\.e|fig|pulm|vasc|pl|poss|prob|susp|evid|sig|incl|esp)|\b(?:Ms|St))$"
+    r"(?:\b(?i:drs?|mrs?|vs|approx|cf|e\.g|i\.e|fig|pulm|calc|vasc|pl|poss|prob|susp|evid|sig|incl|esp)|\b(?:Ms|St))$"
 )
 _SELDOM_FINAL = re.compile(
     r"(?i)\b(?:[ap]\.m|m\.d|e\.t|n\.g|etc|neg|pos|[lr]t?|bilat|sm|lg|mod|min|incr|decr|elev|degen|prev|cont|ant|inf|sup)$"
@@ -24,6 +24,7 @@ _SELDOM_FINAL = re.compile(
 _ANSWER = re.compile(rf"(?i)\s*{ANSWER}\s*(?:[.,;]|$)", re.MULTILINE)
 _INSIDE_DOTTED = re.compile(r"(?i)(?<![\w'])(?:[ap]\.m|e\.[gt]|i\.e|m\.d|n\.g)\b")
 _CONTINUES = re.compile(r" *[a-z,;]")
+_AFTER_SHORTHAND = re.compile(r" (?:or|and|is|are|has|have|not|cannot|resolved|removed|unchanged|seen)\b")
 _PAUSE = re.compile(r" ?([:,]) ?(?=[^\W\d])")
 """Blanked markup leaves these wrongly spaced."""
 _WORD = re.compile(r"\w")
@@ -42,6 +43,8 @@ def _ends_sentence(text: str, stop: re.Match[str]) -> bool:
     if text[after : after + 1].isdigit() and not before[-1:].isalpha():
         return False
     if _NEVER_FINAL.search(before) or (at and _INSIDE_DOTTED.match(text, at - 1)):
+        return False
+    if _AFTER_SHORTHAND.match(text, after) and not text[max(0, at - 60) : at].islower():
         return False
     return not (_SELDOM_FINAL.search(before) and _CONTINUES.match(text, after))
 

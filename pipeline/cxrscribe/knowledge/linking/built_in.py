@@ -1,18 +1,21 @@
 """Linking to the terminology. Its few thousand phrases fit in a dictionary, so it needs no index or spaCy."""
 
+import re
 from functools import lru_cache
 
 from cxrscribe.knowledge.linking.linker import Link, longest
 from cxrscribe.knowledge.linking.spelling import SHORTEST, WINDOW, phrases_of, singular
+from cxrscribe.knowledge.term import Kind
 from cxrscribe.knowledge.terminology import Concept, Terminology
 from cxrscribe.knowledge.words import FUNCTION_WORDS, WORD, word_set
 
-_SKIPPED = word_set("the left right both")
+_SKIPPED = word_set("the left right both either is are seen noted")
 _SAME = {"beneath": "under", "below": "under", "underneath": "under", "within": "in", "gas": "air"}
+_COORDINATED = re.compile(r"\b(\w+(?:al|ar|ic|ary|ous))(?: and | or | nor |/)$")
 _FALSE_FRIENDS = (
     "mass effect; side port; proximal port; distal port; respiratory failure; renal failure; kidney failure;"
     " liver failure; hepatic failure; organ failure; hardware failure; lead failure; failure to;"
-    " bone density; urinary tract infection; body mass; pleural line; nerve sheath"
+    " bone density; urinary tract infection; body mass; pleural line; nerve sheath; coils in; coils within"
 )
 """Each holds a concept's name and does not state it."""
 
@@ -23,9 +26,15 @@ def _stem(word: str) -> str:
 
 
 def key(phrase: str) -> str:
-    """What a phrase's forms share, whatever its plurals, its spaces, and the articles and sides inside it."""
+    """What a phrase's forms share, whatever its plurals, its spaces, and the small words inside it."""
     words = phrase.split()
     return "".join(_stem(w) for i, w in enumerate(words) if w not in _SKIPPED or i in (0, len(words) - 1))
+
+
+def _link(start: int, end: int, concept: Concept | None) -> Link:
+    if concept is None:
+        return Link(start, end, "", "", ())
+    return Link(start, end, concept.id, concept.name, (concept.semantic_type,))
 
 
 class TerminologyLinker:
@@ -51,7 +60,17 @@ class TerminologyLinker:
                 if (name := name + _stem(token.group())) not in self._openings:
                     break
                 if name in self._concepts and token.end() - first.start() >= SHORTEST:
-                    concept = self._concepts[name]
-                    about = (concept.id, concept.name, (concept.semantic_type,)) if concept else ("", "", ())
-                    links.append(Link(first.start(), token.end(), *about))
-        return [link for link in longest(links) if link.code]
+                    links.append(_link(first.start(), token.end(), self._concepts[name]))
+        found = [link for link in longest(links) if link.code]
+        shared = [other for link in found if (other := self._sharing_head(text, link))]
+        # Of equal spans the first wins, so the anatomy "pleural" gives way.
+        return longest(shared + found) if shared else found
+
+    def _sharing_head(self, text: str, link: Link) -> Link | None:
+        """The first name in "pleural or pericardial effusion", whose noun is the second one's."""
+        *before, head = text[link.start : link.end].split()
+        if before and (first := _COORDINATED.search(text, max(0, link.start - 40), link.start)):
+            concept = self._concepts.get(key(f"{first[1]} {head}"))
+            if concept and concept.kind is not Kind.ANATOMY and first[1] not in _SKIPPED:
+                return _link(*first.span(1), concept)
+        return None
