@@ -35,8 +35,8 @@ _DESCRIBES = re.compile(
 """Does so too, as most modifiers do, unless "or" makes it an item of the list."""
 _OFTEN_DENIED = word_set(
     "acute active focal lobar confluent large sizable sizeable significant substantial overt frank gross"
-    " definite visible visualized suspicious worrisome concerning displaced other additional further pulmonary"
-    " parenchymal alveolar airspace interstitial thoracic nodular cavitary dominant noncalcified"
+    " definite visible visualized suspicious worrisome concerning displaced other additional further"
+    " pulmonary parenchymal alveolar airspace interstitial thoracic nodular cavitary dominant noncalcified calcified"
 )
 _GRADED = re.compile(r" (?:small|moderate|severe|tiny|trace)\b")
 _PLACE = r"(?: (?:in|at|on|of|the|left|right|both|upper|mid|middle|lower|lungs?|lobes?|zones?|bases?|apex))*"
@@ -48,10 +48,12 @@ _OWN_PREDICATE = re.compile(
     r"|progress(?:ed|ing)|resolving|ok"
     r"|similar|same|persistent|new|in place|in situ|satisfactory|(?:well )?positioned"
     r"|placed|inserted|yes|developed"
+    r"|also (?:seen|present|noted)"
     r"|positive)(?=[.,;:]| (?:in|on|at|from|since|and|with|but|compared|than|to|no|today)\b))"
 )
 _STATED = re.compile(
     rf"{_PLACE} (?:(?:is|are) )?(?:present|noted|redemonstrated|persist\w+)\b"
+    rf"|(?: (?:is|are))?(?: {SEEN})? (?:in|at|on|over) (?:the )?(?:left|right|both)\b"
     r"| (?:(?:in|at|on|of) )?(?:the )?(?:left|right|both|bilaterally)\b"
 )
 _GOES_ON = re.compile(
@@ -60,6 +62,7 @@ _GOES_ON = re.compile(
 _LASTING = word_set(
     "cardiomegaly degenerative_change spinal_curvature hyperinflation low_lung_volumes aortic_abnormality"
     " diaphragmatic_abnormality postsurgical_change scarring granulomatous_disease osteopenia"
+    " technical_limitation"
 )
 _OR = re.compile(r"\bn?or\b")
 _LEAD_IN = re.compile(
@@ -225,6 +228,7 @@ class Scopes:
                 own.id in terminology.lineage(other.id)
                 or other.id in terminology.lineage(own.id)
                 or own.parent == other.parent
+                or not set(terminology.lineage(own.id)[:-1]).isdisjoint(terminology.lineage(other.id))
                 or (own.chexpert and own.chexpert == other.chexpert)
                 or own.kind is other.kind is Kind.DEVICE
             )

@@ -2,7 +2,7 @@
 
 import re
 
-_ADVERBS = r"(?:(?:\w+ly|also|now|since|again|been|be|yet|all|still|both) )*"
+_ADVERBS = r"(?:(?:\w+(?<!mega|noma)ly|also|now|since|again|been|be|yet|all|still|both) )*"
 _AUXILIARY = (
     rf"(?:(?:is|are|was|were|has|have|had|appears?(?: to)?|seems?(?: to)?|can|could) ){{0,2}}{_ADVERBS}"
 )
@@ -11,7 +11,9 @@ SEEN = (
     r"|apparent|detected|detectable|observed|found|shown|discernible|perceptible|identifiable|redemonstrated)"
 )
 _EXCLUDED = r"(?:excluded|ruled? out|discounted)"
-_DEGREE = r"(?:(?:significant|interval|appreciable|substantial|relevant|gross|definite|further|\w+ly) )*"
+_DEGREE = (
+    r"(?:(?:significant|interval|appreciable|substantial|relevant|gross|definite|further|\w+(?<!mega)ly) )*"
+)
 _NOT = rf"(?:no|without|not|nil) (?:evidence of |yet |been )?{_DEGREE}"
 _GONE = (
     r"(?:removed|discontinued|explanted|taken out|cleared(?: up)?|resolved|gone|disappeared|vanished|settled"
@@ -43,7 +45,8 @@ _CUES = {
         r"(?:gram|culture|smear) negative|negative pressure|may \d+",
     ),
     "hypothesis_after": (
-        rf"(?:may|might|can|could) (?:not be {_ADVERBS}{SEEN}|be (?:\w+ly )?(?:missed|occult|obscured|hidden|masked|overlooked))",
+        rf"(?:may|might|can|could) (?:not be {_ADVERBS}{SEEN}"
+        r"|be (?:\w+ly )?(?:missed|occult|obscured|hidden|masked|overlooked))",
         rf"{_AUXILIARY}{_CANNOT} {_ADVERBS}(?:assess|evaluate|comment)(?:e?d|able)?(?: on)?(?! for)"
         rf"(?:{_END}|(?= (?:on|in|due|given|because|owing)\b))",
     ),
@@ -58,15 +61,16 @@ _CUES = {
         rf"(?:would be )?{_AUXILIARY}{_CANNOT} {_ADVERBS}(?:{_EXCLUDED}|exclude)"
         r"(?:(?<=ed)|(?<=ruled out)|(?=[.,;]| (?:in|on|given)\b))",
         rf"(?:(?:is|are|remains?|seems?|appears?|felt|thought|considered|to|be) )+{_ADVERBS}(?:possible"
-        r"|suspected|questioned|questionable|suggested|favored|unlikely|doubtful|probable"
+        r"|suspected|questioned|questionable|suggested|favored|unlikely|doubtful|probable|improbable|conceivable"
         r"|(?:less |more |most )?"
         r"likely(?=[.,;]| (?:than|given|in)\b)|(?:an?"
-        r"|another) (?:\w+ ){0,2}(?:possibility|consideration|concern)"
+        r"|another) (?:\w+ ){0,2}(?:possibility|consideration|concern|differential)"
         r"|of concern|(?:in|on|within) the differential)",
         r"(?:not likely|(?:(?:less|more|most|very|also) )?(?:possible|probable|likely"
         r"|suspected|favored|questionable"
         rf"|equivocal|doubtful|uncertain|indeterminate|maybe|possibly|probably|query)){_END}",
         rf"(?:may|might) have {_ADVERBS}{_GONE}",
+        rf"{_AUXILIARY}(?:not|cannot) {_ADVERBS}(?:confirmed|certain)",
         r"unlikely(?! to)|questioned(?=[.,;])|if any(?=[.,;]| (?:is|are)\b)|if present",
         rf"(?:may|might|could|should|would|must|needs?|to) (?:have to |need to |to )?{_ADVERBS}"
         rf"(?:present|considered|{_EXCLUDED}(?<!rule out)|coexist|have (?:a similar|this) appearance"
@@ -85,7 +89,7 @@ _CUES = {
     ),
     "denial_after": (
         rf"{_AUXILIARY}(?:have )?(?:not|no longer|cannot) {_ADVERBS}"
-        rf"(?:{SEEN}|there|in place|in situ|suspected|recurred|reaccumulated|developed)",
+        rf"(?:{SEEN}|there|an issue|in place|in situ|suspected|recurred|reaccumulated|developed)",
         rf"free{_END}",
         rf"{_AUXILIARY}(?:(?:exchanged|swapped) for|replaced (?:by|with)|given way to)",
         rf"{_AUXILIARY}(?:have {_ADVERBS})?(?:absent|lacking|{_EXCLUDED}|removal(?! of)|{_GONE})"

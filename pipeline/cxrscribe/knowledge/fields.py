@@ -23,6 +23,7 @@ _BY_CUE = {
     **dict.fromkeys(("doubt", "doubt_after", "guess"), Assertion.UNCERTAIN),
     "hypothesis_after": None,
 }
+_NEXT_SIDE = re.compile(r", (?=left|right)")
 _BEFORE_CUE = re.compile(r"(?:(?:there|it|this|is|are|was|has|been|now|left|right|\w+ly):? )*")
 
 
@@ -35,6 +36,12 @@ class Field:
     @property
     def answer(self) -> Assertion | None:
         """What a value without statements of its own says of the name. None where it gives no answer."""
+        first, *sides = _NEXT_SIDE.split(self.value)
+        if sides and first.startswith(("left", "right")):
+            answers = {Field(part.rstrip(".") + ".", ()).answer for part in (first, *sides)}
+            return next(
+                (a for a in (Assertion.PRESENT, Assertion.UNCERTAIN) if a in answers), Assertion.ABSENT
+            )
         for assertion, pattern in _VALUES.items():
             if re.match(pattern, self.value):
                 return assertion

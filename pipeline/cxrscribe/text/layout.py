@@ -100,7 +100,9 @@ def _is_wrapped(line: str, following: str, setting: _Setting) -> bool:
     if _ANSWERED.search(line):
         # "Edema: No" is whole, but "PLEURA: No" may go on with "effusion."
         return last == "no" and in_prose and not (first.istitle() or _FIELD.match(following))
-    if first.istitle() and (word in _OPENERS or (not in_prose and (last == "no" or last[-1] == ","))):
+    if last == "no" and not in_prose and line.lower().split()[-2:][0] not in _NEVER_LAST:
+        return False  # "Edema no"
+    if first.istitle() and (word in _OPENERS or (not in_prose and last[-1] == ",")):
         return False
     if last in _NEVER_LAST:
         return True
@@ -170,6 +172,8 @@ def _joint(line: _Line, following: _Line, setting: _Setting, apart: bool) -> str
         return "\n"
     if line.words.endswith(":") or line.heading:
         return "\n" if _FIELD.match(following.words) else " " if line.words.endswith(":") else ":"
+    if apart and line.words.split()[-1] in _NEVER_LAST - {"no", "nil"} and following.words[0].islower():
+        apart = False  # double spacing
     if apart or following.is_item or line.is_row or line.words[-1] in "!?":
         return "\n"
     if _ANSWER_ALONE.match(following.words) and not _FIELD.match(line.words):
