@@ -36,7 +36,8 @@ _DESCRIBES = re.compile(
 _OFTEN_DENIED = word_set(
     "acute active focal lobar confluent large sizable sizeable significant substantial overt frank gross"
     " definite visible visualized suspicious worrisome concerning displaced other additional further"
-    " pulmonary parenchymal alveolar airspace interstitial thoracic nodular cavitary dominant noncalcified calcified"
+    " pulmonary"
+    " parenchymal alveolar airspace interstitial thoracic nodular cavitary dominant noncalcified calcified"
 )
 _GRADED = re.compile(r" (?:small|moderate|severe|tiny|trace)\b")
 _PLACE = r"(?: (?:in|at|on|of|the|left|right|both|upper|mid|middle|lower|lungs?|lobes?|zones?|bases?|apex))*"
