@@ -82,7 +82,7 @@ def time_stages(studies: list[Study]) -> None:
         paths.IMAGES / "index.parquet", pd.DataFrame(images, columns=["image_id", "study_id", "view"])
     )
     paths.PARAMS.write_text("{}")
-    for stage in ("preprocess", "terms", "similarity"):
+    for stage in ("source", "preprocess", "terms", "similarity"):
         start, before = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
         subprocess.run([sys.executable, RUN, stage], check=True)
         cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before

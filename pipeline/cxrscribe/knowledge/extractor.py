@@ -32,6 +32,7 @@ MAX_CHARACTERS = 100_000
 _PIECE = re.compile(r"\S.{0,599}(?!\S)|\S{1,600}", re.DOTALL)
 """Rules cost more than linear time, so an endless sentence is read in pieces."""
 _REMEMBERED_SENTENCES = 1 << 17
+_REMEMBERED_TEXTS = 1 << 10
 _DEFAULTS = TermsParams()
 
 
@@ -39,6 +40,15 @@ _DEFAULTS = TermsParams()
 class _Reading:
     terms: tuple[Term, ...]
     unlinked: tuple[str, ...]
+
+
+@lru_cache(_REMEMBERED_TEXTS)
+def _pieces(text: str) -> tuple[tuple[int, str], ...]:
+    return tuple(
+        (start + piece.start(), piece.group())
+        for start, sentence in sentences(text)
+        for piece in _PIECE.finditer(sentence)
+    )
 
 
 class Extractor:
@@ -63,9 +73,7 @@ class Extractor:
             raise CxrscribeError(
                 f"The text is over {MAX_CHARACTERS:,} characters: give one report at a time."
             )
-        for start, sentence in sentences(text):
-            for piece in _PIECE.finditer(sentence):
-                yield start + piece.start(), self._reading(piece.group())
+        return ((offset, self._reading(piece)) for offset, piece in _pieces(text))
 
     def extract(self, text: str) -> list[Term]:
         """Every mention in order, duplicates and conflicts included, with offsets into `text`."""

@@ -7,7 +7,7 @@ from cxrscribe.errors import CxrscribeError, first_line
 
 
 def load_tokenizer() -> Any:
-    """A pipeline that only tokenises. Terms are linked on its tokens, so a model never loses a term."""
+    """A pipeline that only tokenises. Sources link on its tokens, so a model never loses a term."""
     import spacy
     from scispacy.custom_tokenizer import combined_rule_tokenizer
 

@@ -113,9 +113,9 @@ class Speller:
     def _correct(self, word: str) -> str:
         """The lower-case word as it was meant. One that could be either of two words stays as it is."""
         is_plain = word.isascii() and word.isalpha() and _SHORTEST - 1 <= len(word) <= _LONGEST
-        if not is_plain or word in self._known or word in self._in_rules:
+        if not is_plain or word in self._known or word in self._in_rules or word in _english():
             return word
         meant = sorted(set(self._meant(word)), key=lambda other: (len(other), other))
-        if not meant or word in _english() or len({other[:_SAME_STEM] for other in meant}) > 1:
+        if not meant or len({other[:_SAME_STEM] for other in meant}) > 1:
             return word
         return meant[0]
