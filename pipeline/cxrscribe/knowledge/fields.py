@@ -54,11 +54,12 @@ class Field:
 def fields(text: str, mentions: list[Mention]) -> dict[Mention, Field]:
     """The mentions that name a field, with their fields. Names may share one: "edema/effusion: no"."""
     found: dict[Mention, Field] = {}
-    end, later = len(text), None
+    end = len(text)
+    later: Mention | None = None
     for mention in reversed(mentions):
         start, stop = mention.extent
         colon = _COLON.match(text, stop)
-        if later in found and colon and later.extent[1] < colon.end():
+        if later and later in found and colon and later.extent[1] < colon.end():
             found[mention], end = found[later], min(end, start)
         elif colon:
             value = text[colon.end() : end].partition(";")[0].strip()
@@ -72,7 +73,7 @@ def fields(text: str, mentions: list[Mention]) -> dict[Mention, Field]:
                 field,
                 end if field.inner and mention.concept.kind != Kind.ANATOMY else start,
             )
-        elif later in found and _NAMES_JOINED.fullmatch(text, stop, later.extent[0]):
+        elif later and later in found and _NAMES_JOINED.fullmatch(text, stop, later.extent[0]):
             found[mention], end = found[later], min(end, start)
         later = mention
     return found

@@ -108,13 +108,13 @@ def test_an_index_built_without_lower_casing_keeps_its_capitalised_terms(tmp_pat
         "tetralogy of Fallot",
         "Boerhaave Syndrome",
         "Birt-Hogg-Dubé",
-        "ASBESTOSIS",
+        "BYSSINOSIS",
         "ALL",
     )
     (index := tmp_path / "index").mkdir()
     write_index(index, [(name, f"C990000{n}", ["T047"], 1) for n, name in enumerate(names)])
     (index / "lowercase.flag").unlink()
-    text = "All show chylothorax, Tetralogy of Fallot, BOERHAAVE SYNDROME, Birt-Hogg-Dubé and asbestosis."
+    text = "All show chylothorax, Tetralogy of Fallot, BOERHAAVE SYNDROME, Birt-Hogg-Dubé and byssinosis."
     assert said(text, extractor_for(index)) == {f"C990000{n}" for n in range(5)}
     assert not (index / "lowercase.flag").exists()
 
