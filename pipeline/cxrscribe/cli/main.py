@@ -9,6 +9,7 @@ from cxrscribe.cli.predict import predict
 from cxrscribe.cli.reproduce import reproduce
 from cxrscribe.cli.score import score
 from cxrscribe.cli.terms import terms
+from cxrscribe.cli.validate import validate
 from cxrscribe.cli.workspace import init, new, prefetch, preset, repair, upgrade
 from cxrscribe.runtime.process import entry_point
 
@@ -29,6 +30,7 @@ for command in (
     check,
     download,
     predict,
+    validate,
     score,
     terms,
 ):

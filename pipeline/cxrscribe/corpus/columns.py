@@ -9,7 +9,7 @@ from cxrscribe.corpus.files import FileFinder, image_stem
 from cxrscribe.corpus.model import IMAGE_NOT_FOUND
 from cxrscribe.errors import CxrscribeError, some
 from cxrscribe.imaging.views import View, parse_view
-from cxrscribe.io.tables import Alias, read_user_table
+from cxrscribe.io.tables import Alias, read_header, read_user_table
 
 STUDY_ID = (
     *("study", "study uid", "study instance uid", "study number", "study no", "accession"),
@@ -29,7 +29,7 @@ UNKNOWN_VIEW = "view not understood, so the pixels decide"
 _IMAGE = (
     *("image path", "image paths", "image file", "image filename", "path to image", "img path", "jpg path"),
     *("png path", "dicom path", "file path", "filename", "path", "file", "image", "images", "img"),
-    *("image name", "dicom", "path to dcm", "image id"),
+    *("image name", "dicom", "path to dcm", "image index", "image id"),
 )
 _BY_VIEW = {"frontal": View.FRONTAL, "pa": View.PA, "ap": View.AP, "lateral": View.LATERAL}
 _NUMBERS = range(21)
@@ -86,6 +86,11 @@ class ManifestRow:
     def value(self, column: str) -> str:
         cell = self.cells.get(column, "")
         return "" if len(cell) < 5 and cell.lower() in _MISSING else cell
+
+
+def read_columns(path: Path, further: Mapping[str, Sequence[Alias]]) -> dict[str, str | None]:
+    """Every column as it is written, with the name under which `read_rows` gives it, if any."""
+    return read_header(path, {**_COLUMNS, **further})
 
 
 def read_rows(path: Path, further: Mapping[str, Sequence[Alias]]) -> list[ManifestRow]:

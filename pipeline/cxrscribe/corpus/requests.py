@@ -1,9 +1,10 @@
 """The studies to report on, from a manifest of `study_id,image[,view]` that needs no reports."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cxrscribe.corpus.columns import UNKNOWN_VIEW, image_cells, read_rows
+from cxrscribe.corpus.columns import UNKNOWN_VIEW, ManifestRow, image_cells, read_rows
 from cxrscribe.corpus.files import FileFinder
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.imaging.views import View
@@ -25,11 +26,14 @@ class Request:
 
 
 def read_requests(path: Path) -> list[Request]:
+    return requests_of(path, read_rows(path, {}), FileFinder(path.absolute().parent))
+
+
+def requests_of(path: Path, rows: Iterable[ManifestRow], finder: FileFinder) -> list[Request]:
     """One request per study, in the manifest's order. Rows with no study id gather under the id ""."""
-    finder = FileFinder(path.absolute().parent)
     requests: dict[str, Request] = {}
     first_rows: dict[str, str] = {}
-    for row in read_rows(path, {}):
+    for row in rows:
         request = requests.setdefault(row.study_id, Request(row.study_id))
         first_rows.setdefault(row.study_id, row.origin)
         if row.fault:

@@ -46,12 +46,7 @@ def read_user_table(
     the row number that a spreadsheet shows (the line in JSON Lines). A row with more cells than the header
     is refused, unless `overfull` is given: then it is kept and its fault is entered there by row number.
     """
-    spellings = {
-        name: [_key(alias) if isinstance(alias, str) else alias for alias in (name, *aliases)]
-        for name, aliases in columns.items()
-    }
-    grids = read_grids(path, lambda name: bool(_match([name], spellings)))
-    header = _find_header(path, grids, spellings, required)
+    header = _find_header(path, columns, required)
     width = max(index for index, cell in enumerate(header.cells) if cell.strip()) + 1
     kept = {}
     for number, cells in header.grid.rows():
@@ -74,6 +69,13 @@ def read_user_table(
     rest = (tidy(cell) for at, cell in enumerate(header.cells) if at not in header.positions.values())
     table.attrs["ignored"] = list(filter(None, rest))
     return table
+
+
+def read_header(path: Path, columns: Mapping[str, Sequence[Alias]]) -> dict[str, str | None]:
+    """Every named column as it is written, with the one of `columns` that it stands for, if any."""
+    header = _find_header(path, columns, ())
+    wanted = {at: name for name, at in header.positions.items()}
+    return {_clean(cell): wanted.get(at) for at, cell in enumerate(header.cells) if column_key(cell)}
 
 
 def write_csv(path: Path, frame: pd.DataFrame) -> None:
@@ -107,12 +109,12 @@ def _clean(cell: str) -> str:
     return cell
 
 
-def _key(name: str) -> str:
+def column_key(name: str) -> str:
     return "".join(filter(str.isalnum, tidy(name[:100]).casefold()))
 
 
 def _match(cells: list[str], spellings: Mapping[str, list[Alias]]) -> dict[str, int]:
-    keys = [_key(cell) for cell in cells]
+    keys = [column_key(cell) for cell in cells]
     positions: dict[str, int] = {}
     for name, aliases in spellings.items():
         free = (at for alias in aliases for at in _positions(alias, keys))
@@ -127,10 +129,13 @@ def _positions(alias: Alias, keys: list[str]) -> list[int]:
     return [at for at, key in enumerate(keys) if alias.fullmatch(key)]
 
 
-def _find_header(
-    path: Path, grids: list[Grid], spellings: Mapping[str, list[Alias]], required: Collection[str]
-) -> _Header:
+def _find_header(path: Path, columns: Mapping[str, Sequence[Alias]], required: Collection[str]) -> _Header:
     """The first row, under any separator or on any sheet, that names the most wanted columns."""
+    spellings = {
+        name: [column_key(alias) if isinstance(alias, str) else alias for alias in (name, *aliases)]
+        for name, aliases in columns.items()
+    }
+    grids = read_grids(path, lambda name: bool(_match([name], spellings)))
     rows = [_Header(grid, at, cells, _match(cells, spellings)) for grid in grids for at, cells in grid.head]
     complete = [row for row in rows if row.positions and set(required) <= set(row.positions)]
     if not complete:
@@ -146,7 +151,7 @@ def _find_header(
     sheets = {row.grid.sheet for row in complete if row.positions.keys() == best.positions.keys()}
     if len(sheets) > 1:
         raise CxrscribeError(f"{path} has such a table on sheets {some(sorted(map(str, sheets)))}: keep one.")
-    keys = [_key(cell) for cell in best.cells]
+    keys = [column_key(cell) for cell in best.cells]
     for position in best.positions.values():
         if keys.count(keys[position]) > 1:
             raise CxrscribeError(f"{path} has two columns named {best.cells[position]!r}: rename one.")

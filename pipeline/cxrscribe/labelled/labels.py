@@ -1,0 +1,130 @@
+"""From the cells of a label table to a label for each study and finding."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from cxrscribe.corpus.columns import ManifestRow, split_list
+from cxrscribe.errors import CxrscribeError
+from cxrscribe.knowledge.names import NORMAL, Names
+from cxrscribe.knowledge.term import Kind
+
+LIST = "labels"
+
+
+class Label(IntEnum):
+    """Where the rows of a study differ, the highest holds."""
+
+    UNKNOWN = 0
+    ABSENT = 1
+    UNCERTAIN = 2
+    PRESENT = 3
+
+
+_SPELLINGS = {
+    Label.UNKNOWN: ("",),
+    Label.ABSENT: ("0", "no", "n", "false", "negative", "absent"),
+    Label.UNCERTAIN: ("-1", "−1", "uncertain"),
+    Label.PRESENT: ("1", "yes", "y", "true", "positive", "present"),
+}
+_BY_SPELLING = {spelling: label for label, spellings in _SPELLINGS.items() for spelling in spellings}
+
+
+@cache
+def _parse(cell: str) -> Label | None:
+    return _BY_SPELLING.get(re.sub(r"(?<=\d)[.,]0*$", "", cell.lower()))
+
+
+@dataclass
+class Labels:
+    values: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """`Label`s, with a row per study and a column per concept that the table covers. Others are unknown."""
+    names: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    """What the table calls each concept."""
+    unknown: Counter[str] = field(default_factory=Counter)
+    """Names that the terminology lacks, each with the number of rows that are positive for it."""
+    other_columns: list[str] = field(default_factory=list)
+    """Those that hold no labels."""
+
+
+def read_labels(
+    rows: Sequence[ManifestRow], columns: Sequence[str], names: Names, empty_is_absent: bool
+) -> Labels:
+    """`columns` are those that may be findings. The result is indexed by study id."""
+    result, studies = Labels(), [row.study_id for row in rows]
+    stated = _from_columns(rows, columns, names, result).groupby(studies, sort=False).max()
+    listed = _from_lists(rows, names, result).groupby(studies, sort=False).max()
+    concepts = sorted({*stated, *listed} - {NORMAL})
+    normal = stated.get(NORMAL, Label.UNKNOWN) == Label.PRESENT
+    values = {}
+    for concept in concepts:
+        # A rib fracture is a fracture, unless the table itself says otherwise.
+        narrower = [other for other in concepts if concept in names.terminology.lineage(other)]
+        named = np.asarray(listed.filter(narrower)).max(axis=1, initial=Label.UNKNOWN)
+        own = np.asarray(stated.filter([concept])).max(axis=1, initial=Label.UNKNOWN)
+        if (
+            concept in listed
+            and (clash := (own * named > 0) & (own != named) & (own != Label.UNCERTAIN)).any()
+        ):
+            raise CxrscribeError(
+                f"{rows[studies.index(stated.index[clash][0])].origin}: the list of labels and the column "
+                f"{result.names[concept][0]} disagree: remove or rename the one that is not to be used."
+            )
+        below = np.maximum(named, np.asarray(stated.filter(narrower)).max(axis=1, initial=Label.UNKNOWN))
+        implied = np.where(below > Label.ABSENT, below, named if concept in listed else Label.UNKNOWN)
+        # As in CheXpert, No Finding says nothing of devices.
+        absent = empty_is_absent or (names.terminology[concept].kind is Kind.FINDING and normal)
+        values[concept] = np.select([own > 0, implied > 0], [own, implied], np.where(absent, Label.ABSENT, 0))
+    result.values = pd.DataFrame(values, stated.index, dtype=np.int8)
+    result.names = {concept: list(dict.fromkeys(result.names[concept])) for concept in concepts}
+    return result
+
+
+def _from_columns(
+    rows: Sequence[ManifestRow], columns: Sequence[str], names: Names, result: Labels
+) -> pd.DataFrame:
+    found: dict[str, np.ndarray] = {}
+    for column in columns:
+        labels, concept = [_parse(row.value(column)) for row in rows], names.label(column)
+        # A column may share a finding's name and hold something else, as `Device` does a scanner's make.
+        if (None in labels and not (concept and any(labels))) or not (concept or any(labels)):
+            result.other_columns.append(column)
+        elif not concept:
+            result.unknown[column] = labels.count(Label.PRESENT)
+        elif None in labels:
+            row = rows[labels.index(None)]
+            raise CxrscribeError(
+                f"{row.origin}: {column} is {row.value(column)[:30]!r}: write 1, 0, -1 or nothing, "
+                "or rename the column if it is no finding."
+            )
+        else:
+            found[concept] = np.maximum(np.array(labels, np.int8), found.get(concept, 0))
+            result.names[concept].append(column)
+    return pd.DataFrame(found, range(len(rows)), dtype=np.int8)
+
+
+def _from_lists(rows: Sequence[ManifestRow], names: Names, result: Labels) -> pd.DataFrame:
+    """A finding that some row names is absent from each row that names only others."""
+
+    @cache
+    def read(cell: str) -> dict[str, str | None]:
+        parts = ([item] if names.label(item) else item.split(",") for item in split_list(cell))
+        return {name: names.label(name) for part in parts for name in map(str.strip, part) if name}
+
+    lists = [read(row.value(LIST)) for row in rows]
+    unnamed = np.array([Label.ABSENT if own else Label.UNKNOWN for own in lists], np.int8)
+    found: dict[str, np.ndarray] = defaultdict(unnamed.copy)
+    for at, own in enumerate(lists):
+        for name, concept in own.items():
+            if concept:
+                found[concept][at] = Label.PRESENT
+                result.names[concept].append(name)
+            else:
+                result.unknown[name] += 1
+    return pd.DataFrame(found, range(len(rows)), dtype=np.int8)
