@@ -135,3 +135,12 @@ def test_a_fixed_report_matches_published_scores_on_iu_xray(shared):
     assert scores == [0.527, 0.199, 0.221, 0.401, 0.410]
     assert result["image_reliance"]["constant"]
     assert result["training_overlap"]["verbatim"] == 274
+
+
+def test_label_names_in_the_mesh_column_are_used_or_named():
+    table = STUDIES[["study_id"]].assign(report="There is a pleural effusion.", mesh="Effusion|Gremlins")
+    save(Path("named.csv"), table)
+    result = run("named.csv", "named.csv", "--no-meteor", "--json")
+    assert result["clinical"]["findings"]["micro"]["f1"] == 1
+    assert result["unused_codes"] == {"Gremlins": 80}
+    assert any("Gremlins (80)" in remark for remark in result["remarks"])

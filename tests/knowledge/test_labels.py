@@ -1,6 +1,7 @@
+import pandas as pd
 import pytest
 
-from cxrscribe.knowledge.labels import chexpert_labels, iu_findings, mesh_findings
+from cxrscribe.knowledge.labels import chexpert_labels, iu_findings, mesh_findings, unused_codes
 from tests.knowledge.reading import statements
 
 
@@ -41,3 +42,16 @@ def test_mesh_findings():
     ]
     assert mesh_findings(codes) == {"cardiomegaly", "low volume", "granuloma", "aorta"}
     assert mesh_findings(["Subcutaneous Emphysema/neck", "Trachea/tortuous", "Mastectomy", "normal"]) == set()
+
+
+def test_label_names_among_the_codes_are_read_or_named():
+    names = ["Effusion", "Edema, Atelectasis, Gremlins", "Pleural_Thickening", "No Finding", "Gremlins"]
+    assert mesh_findings(names) == {"effusion", "edema", "atelectasis"}
+    assert unused_codes(names) == {"Gremlins": 2, "Pleural_Thickening": 1}
+    assert unused_codes(["Pneumothorax/left", "Hernia, Hiatal", "Gremlins/left"]) == {"Gremlins": 1}
+
+
+def test_ius_own_codes_raise_no_remark(shared):
+    assert not unused_codes(
+        pd.read_csv(shared / "iu-xray/indiana_reports.csv")["MeSH"].str.split(";").explode()
+    )

@@ -13,6 +13,7 @@ from cxrscribe.evaluation.scorer import Job, Scorer
 from cxrscribe.evaluation.statistics.bootstrap import Difference, Estimate
 from cxrscribe.evaluation.statistics.controls import best_fixed_reference, shuffled_order
 from cxrscribe.evaluation.statistics.measures import OVERLAP, estimate_scores, key_scores
+from cxrscribe.knowledge.labels import unused_codes
 from cxrscribe.text.protocols import r2gen_tokens
 
 Json = dict[str, Any]
@@ -119,6 +120,7 @@ def _result(entry: Entry, studies: pd.DataFrame, shuffled: pd.DataFrame, scorer:
         "studies": len(studies),
         "patients": studies["patient_id"].nunique(),
         "coded_studies": int(studies["coded_findings"].notna().sum()),
+        "unused_codes": dict(unused_codes(code for row in entry.references.rows for code in row.mesh or ())),
         "empty_references": sum(not text for text in entry.references.texts),
         "resamples": params.resamples,
     }

@@ -4,10 +4,14 @@ Which label a concept counts toward is a column of the terminology, and travels 
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable
+from functools import cache, lru_cache
 from typing import Protocol
 
+from cxrscribe.knowledge.names import NORMAL, Names
 from cxrscribe.knowledge.term import Assertion
+from cxrscribe.knowledge.terminology import Terminology
 
 NO_FINDING = "No Finding"
 _DEVICES = "Support Devices"
@@ -45,6 +49,12 @@ _MESH = {
     "fracture": r"fractures",
 }
 IU_FINDINGS = tuple(_MESH)
+# IU's headings that are not read through the terminology, which lacks them or would change their finding.
+_IU_HEADING = re.compile(
+    r"no indexing|technical quality.*|adipose tissue|blister|blood vessels|cysts|expansile bone lesions|shift"
+    r"|heart (atria|ventricles)|hemothorax|hypovolemia|thickening|trachea, carina|tube, inserted"
+    r"|bone diseases, metabolic|catheters, indwelling|fractures, bone|pulmonary disease, chronic obstructive"
+)
 
 _DENIED_BY_NORMAL = {
     "normal_heart": "Cardiomegaly",
@@ -90,5 +100,48 @@ def iu_findings(terms: Iterable[Labelled]) -> set[str]:
 
 
 def mesh_findings(codes: Iterable[str]) -> set[str]:
-    """The IU findings among a study's MeSH codes, such as `Opacity/lung/base/left`."""
-    return {name for code in codes for name, pattern in _MESH.items() if re.search(pattern, code.lower())}
+    """The IU findings among a study's MeSH codes, such as `Opacity/lung/base/left`, or label names."""
+    return {finding for code in codes for finding in _read_code(code)[0]}
+
+
+def unused_codes(codes: Iterable[str]) -> Counter[str]:
+    """The names that count for no IU finding, and how often each occurs.
+
+    IU's coders record much else besides. So among codes with qualifiers, only unknown names are given.
+    """
+    counts = Counter(codes)
+    qualified = any("/" in code and _names().concept(code.partition("/")[0]) for code in counts)
+    unused: Counter[str] = Counter()
+    for code, count in counts.items():
+        _, unknown, other = _read_code(code)
+        unused.update(dict.fromkeys(unknown if qualified else unknown + other, count))
+    return unused
+
+
+@cache
+def _names() -> Names:
+    return Names(Terminology.built_in())
+
+
+@lru_cache(1 << 16)
+def _read_code(code: str) -> tuple[set[str], list[str], list[str]]:
+    """Its IU findings, its unknown names, and its names of other concepts."""
+
+    def coded(text: str) -> set[str]:
+        return {name for name, pattern in _MESH.items() if re.search(pattern, text.lower())}
+
+    heading, findings = code.partition("/")[0].strip(), coded(code)
+    unknown: list[str] = []
+    other: list[str] = []
+    if _IU_HEADING.fullmatch(heading.lower()):
+        return findings, unknown, other
+    parts = [heading] if _names().concept(heading) else [part.strip() for part in heading.split(",")]
+    for name in filter(None, parts):
+        concept = _names().concept(name)
+        if coded(code if name == heading else name) or (concept and concept.id == NORMAL):
+            continue
+        if concept and concept.iu_finding:
+            findings.add(concept.iu_finding)
+        else:
+            (other if concept else unknown).append(name)
+    return findings, unknown, other

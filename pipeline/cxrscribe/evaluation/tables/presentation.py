@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from cxrscribe.errors import some
 from cxrscribe.evaluation.comparison import TITLES, Comparison
 from cxrscribe.evaluation.inputs.training import Band
 from cxrscribe.evaluation.results import Json
@@ -61,6 +62,8 @@ def cautions(comparison: Comparison) -> list[str]:
     said = [f"METEOR is unavailable: {reason}" for reason in sorted(map(str, reasons))]
     if shared["empty_references"]:
         said.append(f"{shared['empty_references']} of the references are empty, and are scored as they are.")
+    if unused := [f"{name[:60]} ({count:,})" for name, count in shared.get("unused_codes", {}).items()]:
+        said.append(f"These names under mesh are none of Findings F1's 14 findings: {some(unused, 20)}.")
     if shared["patients"] < _FEW_PATIENTS:
         said.append(f"With under {_FEW_PATIENTS} patients, intervals and verdicts are not to be relied on.")
     return said
