@@ -60,15 +60,15 @@ def test_a_list_covers_only_what_some_row_names(read):
 
 def test_a_column_a_finding(read):
     lines = (
-        "image;Edema;Lung Opacity;Support Devices;No Finding;Gremlins;Device",
+        "image;Edema;Lung Opacity;Support Devices;No Finding;Gremlins;Scanner",
         "a.png;1,0;;;;1;Acme",
         "b.png;-1;0;yes;;0;Acme",
         "c.png;;;;1;1;Acme",
-        "d.png;NaN;1;0;0;;Acme",
+        "d.png;NaN;1.0e+00;0;0;;Acme",
     )
     table = read(*lines)
     assert signs(table) == {"lung_opacity": "1001", "medical_device": ".1.0", "pulmonary_edema": "1?0."}
-    assert (table.labels.unknown, table.labels.other_columns) == ({"Gremlins": 2}, ["Device"])
+    assert (table.labels.unknown, table.labels.other_columns) == ({"Gremlins": 2}, ["Scanner"])
     assert signs(read(*lines, empty_is_absent=True))["pulmonary_edema"] == "1?00"
 
 
@@ -119,7 +119,7 @@ def test_chexperts_layout(read):
     ("lines", "message"),
     [
         (("image,Edema", "a.png,1", "b.png,0.5"), "row 3: Edema is '0.5'"),
-        (("image,Edema", "a.png,.0", "b.png,1"), "row 2: Edema is '.0'"),
+        (("image,Edema", "a.png,mild"), "row 2: Edema is 'mild'"),
         (("image,labels", "a.png,Gremlins", "b.png,No Finding"), "names no finding .*Gremlins"),
         (("image,labels",), "has no rows"),
         (("image,labels,Edema", "a.png,Edema,1", "b.png,No Finding,1"), "row 3: .* Edema disagree"),

@@ -1,11 +1,10 @@
 """From the cells of a label table to a label for each study and finding."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -27,18 +26,21 @@ class Label(IntEnum):
     PRESENT = 3
 
 
-_SPELLINGS = {
-    Label.UNKNOWN: ("",),
-    Label.ABSENT: ("0", "no", "n", "false", "negative", "absent"),
-    Label.UNCERTAIN: ("-1", "−1", "uncertain"),
-    Label.PRESENT: ("1", "yes", "y", "true", "positive", "present"),
+_NUMBERS = {0.0: Label.ABSENT, -1.0: Label.UNCERTAIN, 1.0: Label.PRESENT}
+_WORDS = {
+    "": Label.UNKNOWN,
+    **dict.fromkeys(("no", "n", "false", "negative", "absent"), Label.ABSENT),
+    "uncertain": Label.UNCERTAIN,
+    **dict.fromkeys(("yes", "y", "true", "positive", "present"), Label.PRESENT),
 }
-_BY_SPELLING = {spelling: label for label, spellings in _SPELLINGS.items() for spelling in spellings}
 
 
-@cache
+@lru_cache(1 << 10)
 def _parse(cell: str) -> Label | None:
-    return _BY_SPELLING.get(re.sub(r"(?<=\d)[.,]0*$", "", cell.lower()))
+    try:
+        return _NUMBERS.get(float(cell.replace(",", ".").replace("−", "-")))
+    except ValueError:
+        return _WORDS.get(cell.lower())
 
 
 @dataclass
@@ -92,8 +94,7 @@ def _from_columns(
     found: dict[str, np.ndarray] = {}
     for column in columns:
         labels, concept = [_parse(row.value(column)) for row in rows], names.label(column)
-        # A column may share a finding's name and hold something else, as `Device` does a scanner's make.
-        if (None in labels and not (concept and any(labels))) or not (concept or any(labels)):
+        if not concept and (None in labels or not any(labels)):
             result.other_columns.append(column)
         elif not concept:
             result.unknown[column] = labels.count(Label.PRESENT)
