@@ -31,14 +31,16 @@ def table(built, studies, tmp_path):
 
 def test_a_bundle_is_scored_without_a_workspace(built, table, tmp_path):
     path, enlarged = table
-    result = validate(built / "models/nearest", path, "--json", "--by", "site", "--html", tmp_path / "v.html")
+    result = validate(
+        built / "models/nearest", path, "--json", "--by=site", "--by=view", "--html", tmp_path / "v.html"
+    )
     content = json.loads(result.stdout)
     own = content["findings"]["cardiomegaly"]
     assert (own["support"], own["sensitivity"], own["specificity"]) == (enlarged, 1, 1)
     assert (own["assessed"], own["auroc"], content["probabilities"]) == (False, None, False)
     assert content["unknown_labels"]["Gremlins"] == 1
     assert content["left_out"] == ["x"] and "broken.png" in content["problems"][0]
-    assert list(content["by"]["site"]) == ["A"]
+    assert list(content["by"]["site"]) == ["A"] and list(content["by"]["view"]) == ["frontal+lateral"]
     assert "ROC of cardiomegaly" in (tmp_path / "v.html").read_text(encoding="utf-8")
     assert "Every study got the same report" in validate(built / "models/blind", path).stdout
 

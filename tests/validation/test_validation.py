@@ -35,7 +35,9 @@ def run(extractor, tmp_path):
             Report([Sentence(text)], findings=[Finding(c, p is not None, p) for c, p in given.items()])
             for *_, text, given in studies
         ]
-        outcomes = [Outcome(study_id="", report=report, problems=[], warnings=[]) for report in reports]
+        outcomes = [
+            Outcome(study_id="", report=report, images=[], problems=[], warnings=[]) for report in reports
+        ]
         groups = {"site": group_names("site", list(table.cells["site"].values()))}
         validation = validate(table, outcomes, extractor, groups)
         validation.content.update(bundle="model", labels="t.csv")

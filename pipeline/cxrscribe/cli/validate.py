@@ -47,13 +47,16 @@ def validate(
     if html and (html.suffix.lower() not in (".html", ".htm") or html.is_dir()):
         raise CxrscribeError(f"{html} cannot be the page: give --html a file name that ends in .html.")
     open_bundle(bundle, trust)
-    table = read_label_table(labels, Terminology.built_in(), image_root, by or (), empty_absent)
+    columns = [column for column in by or () if column.lower() != "view"]
+    table = read_label_table(labels, Terminology.built_in(), image_root, columns, empty_absent)
     groups = {
         column: group_names(column, [cells[study.study_id] for study in table.studies])
         for column, cells in table.cells.items()
     }
     model = load(bundle, accelerator, trust)
     outcomes = list(track(predict_all(model, table.studies), "Predicting", len(table.studies)))
+    if len(columns) < len(by or ()):
+        groups["view"] = group_names("view", [{view for _, view in outcome.images} for outcome in outcomes])
 
     from cxrscribe.knowledge.extractor import Extractor
     from cxrscribe.validation import page, result, text

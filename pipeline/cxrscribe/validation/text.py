@@ -58,13 +58,11 @@ def summary(content: Json) -> list[Block]:
     return [Remarks([setting, method]), *_tables(content), Remarks(content["remarks"])]
 
 
-def breakdown(content: Json) -> list[Block]:
-    return [
-        block
-        for column, groups in content["by"].items()
-        for name, scores in groups.items()
-        for block in (Heading(f"{column} = {name}: {_size(scores)}"), *_tables(scores))
-    ]
+def breakdown(content: Json) -> Iterator[Block]:
+    for column, groups in content["by"].items():
+        for name, scores in groups.items():
+            yield Heading(f"{column} = {name}: {_size(scores)}")
+            yield from _tables(scores)
 
 
 def as_text(content: Json) -> str:
