@@ -7,6 +7,7 @@ from cxrscribe.cli.download import download
 from cxrscribe.cli.inspect import app as inspect
 from cxrscribe.cli.predict import predict
 from cxrscribe.cli.reproduce import reproduce
+from cxrscribe.cli.rexrank import rexrank
 from cxrscribe.cli.score import score
 from cxrscribe.cli.terms import terms
 from cxrscribe.cli.validate import validate
@@ -31,6 +32,7 @@ for command in (
     download,
     predict,
     validate,
+    rexrank,
     score,
     terms,
 ):

@@ -24,7 +24,13 @@ def predict(
         typer.Argument(help="One study's images. A folder, and each subfolder, is a study."),
     ] = None,
     manifest: Annotated[
-        Path | None, typer.Option(help="A table of study_id, image and optionally view.")
+        Path | None, typer.Option(help="A table of study_id, image and optionally view, or ReXrank's JSON.")
+    ] = None,
+    image_root: Annotated[
+        Path | None,
+        typer.Option(
+            help="Where a manifest's paths start.", show_default="beside it", exists=True, file_okay=False
+        ),
     ] = None,
     view: Annotated[
         list[str] | None,
@@ -48,13 +54,17 @@ def predict(
     """Write reports for radiographs. For research only."""
     if bool(images) == bool(manifest):
         raise CxrscribeError("Give either images or --manifest.")
+    if image_root and not manifest:
+        raise CxrscribeError("--image-root is for the paths in a --manifest: leave it out.")
     from cxrscribe import load
     from cxrscribe.prediction.batch import requests_for, requests_in
     from cxrscribe.prediction.bundle import open_bundle
     from cxrscribe.prediction.studies import read_study, stated_view, views_used
 
     views = [stated_view(label) for labels in view or () for label in labels.split(",")]
-    requests = requests_in(manifest, views) if manifest else requests_for(images or [], each, views)
+    requests = (
+        requests_in(manifest, views, image_root) if manifest else requests_for(images or [], each, views)
+    )
     if output:
         from cxrscribe.io.output import check_output
 
@@ -62,7 +72,7 @@ def predict(
         check_output(output, [manifest, *inputs] if manifest else inputs)
     size = open_bundle(bundle, trust)["image_size"]
     if manifest or output or each or len(requests) > 1:
-        _predict_many(load(bundle, accelerator, trust), requests, output, as_json)
+        _predict_many(load(bundle, accelerator, trust), requests, manifest, output, as_json)
         return
     study = read_study(requests[0].images, requests[0].views, size)
     report = load(bundle, accelerator, trust).write([study])[0]
@@ -71,13 +81,16 @@ def predict(
     print(json.dumps(_evidence(report, views_used(study), report.warnings), indent=2) if as_json else report)
 
 
-def _predict_many(model: "Predictor", requests: "list[Request]", output: Path | None, as_json: bool) -> None:
+def _predict_many(
+    model: "Predictor", requests: "list[Request]", manifest: Path | None, output: Path | None, as_json: bool
+) -> None:
     """A study without a usable image gets an empty report, and any image left out makes the exit status 1."""
     import pandas as pd
 
     from cxrscribe.io.output import write_output
     from cxrscribe.io.tables import csv_text
     from cxrscribe.prediction.batch import predict_all
+    from cxrscribe.prediction.rexrank import Studies
 
     outcomes = []
     for outcome in track(predict_all(model, requests), "Predicting", len(requests)):
@@ -88,7 +101,9 @@ def _predict_many(model: "Predictor", requests: "list[Request]", output: Path | 
     table = pd.DataFrame(
         [(o.study_id, str(o.report or "")) for o in outcomes], columns=["study_id", "report"]
     )
-    if output:
+    if manifest and output and output.suffix.lower() in (".json", "") and (rexrank := Studies.read(manifest)):
+        rexrank.write(output, list(table["report"]))
+    elif output:
         write_output(output, table)
     if as_json:
         entries = [

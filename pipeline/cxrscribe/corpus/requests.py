@@ -25,8 +25,8 @@ class Request:
     warnings: list[str] = field(default_factory=list)
 
 
-def read_requests(path: Path) -> list[Request]:
-    return requests_of(path, read_rows(path, {}), FileFinder(path.absolute().parent))
+def read_requests(path: Path, image_root: Path | None = None) -> list[Request]:
+    return requests_of(path, read_rows(path, {}), FileFinder((image_root or path.parent).absolute()))
 
 
 def requests_of(path: Path, rows: Iterable[ManifestRow], finder: FileFinder) -> list[Request]:

@@ -97,15 +97,26 @@ def _parquet(path: Path, content: bytes) -> Grid:
         return _grid(list(enumerate(pyarrow.parquet.ParquetFile(io.BytesIO(content)).read().to_pylist(), 1)))
 
 
+def _without_repeats(path: Path, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(content := dict(pairs)) < len(pairs):
+        repeated = [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]
+        raise CxrscribeError(f"{path} has more than one entry for {some(repeated)}: keep one of each.")
+    return content
+
+
+def read_object(path: Path) -> dict[str, Any] | None:
+    """A file that is one JSON object, with its values as they are. None for any other."""
+    text = path.is_file() and decode(_unpacked(path))  # a pipe could not be read again
+    try:
+        content = json.loads(text or "", object_pairs_hook=partial(_without_repeats, path), strict=False)
+    except (ValueError, RecursionError):
+        return None
+    return content if isinstance(content, dict) else None
+
+
 def _json(path: Path, text: str, is_column: Callable[[str], bool]) -> Grid:
     """JSON Lines, a list of rows, or one object that is keyed by split (R2Gen) or by id (ReXrank)."""
-
-    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(content := dict(pairs)) < len(pairs):
-            repeated = [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]
-            raise CxrscribeError(f"{path} has more than one entry for {some(repeated)}: keep one of each.")
-        return content
-
+    without_repeats = partial(_without_repeats, path)
     parse = json.JSONDecoder(object_pairs_hook=without_repeats, parse_int=str, strict=False).decode
     lines = re.match(r"\s*\{.*\}[^\S\n]*\n\s*[^\s,}\]]", text)
     rows = []

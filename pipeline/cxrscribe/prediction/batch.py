@@ -11,6 +11,7 @@ from cxrscribe.errors import CxrscribeError
 from cxrscribe.generators.common.report import Report
 from cxrscribe.imaging.radiograph import read_radiograph
 from cxrscribe.imaging.views import View
+from cxrscribe.prediction.rexrank import Studies
 from cxrscribe.prediction.studies import Study, check_count, images_below, views_used
 
 if TYPE_CHECKING:
@@ -64,11 +65,12 @@ def _spread(views: Sequence[View], counts: Sequence[int]) -> Sequence[View]:
     return views
 
 
-def requests_in(manifest: Path, views: Sequence[View] = ()) -> list[Request]:
+def requests_in(manifest: Path, views: Sequence[View] = (), image_root: Path | None = None) -> list[Request]:
     """`views` holds none, or one for the images whose view the manifest leaves open."""
     if len(views) > 1:
         raise CxrscribeError(f"{manifest} takes one --view at most: put several in its view column.")
-    requests = read_requests(manifest)
+    rexrank = Studies.read(manifest, image_root)
+    requests = rexrank.requests() if rexrank else read_requests(manifest, image_root)
     for request in requests if views else ():
         request.views = [views[0] if view is View.UNKNOWN else view for view in request.views]
     return requests
