@@ -34,6 +34,7 @@ def test_names():
         "PLEURAL_THICKENING": "pleural_thickening",
         "Lung Opacities": "lung_opacity",
         "Support Devices": "medical_device",
+        "Pulmonary Atelectasis": "atelectasis",
         "PTX": "pneumothorax",
         "Emphysema, subcutaneous": "subcutaneous_emphysema",
         "No findings": NORMAL,

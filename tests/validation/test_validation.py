@@ -120,6 +120,15 @@ def test_probabilities(run):
         run([(1, "A", "Effusion", "", given(float("nan"), 0))])
 
 
+def test_a_wider_finding_is_at_least_as_likely_as_a_narrower(run):
+    studies = [
+        (1, "A", "Lung Opacity", "", {"lung_opacity": 0.1, "lung_nodule": 0.9}),
+        (2, "A", "No Finding", "", {"lung_opacity": 0.3, "lung_nodule": 0.2}),
+    ]
+    own = run(studies).content["findings"]["lung_opacity"]
+    assert (own["auroc"], own["mean_probability"]) == (1, pytest.approx(0.6))
+
+
 def test_copies_of_a_patients_study_do_not_narrow_the_interval(run):
     def width(patient):
         studies = [(patient(at), "A", "Mass", "A mass." * (at % 2), {}) for at in range(400)]

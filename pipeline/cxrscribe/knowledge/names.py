@@ -6,6 +6,7 @@ from cxrscribe.knowledge.terminology import Concept, Terminology
 
 NORMAL = "normal_study"
 _NORMAL_NAMES = ("no finding", "normal", "no abnormality")
+_LUNG = "lung_abnormality"
 _LONGEST = 100
 
 
@@ -23,6 +24,7 @@ class Names:
             *((name, NORMAL) for name in _NORMAL_NAMES),
             *((concept.id, concept.id) for concept in terminology),
             *((name, c.id) for c in terminology for name in (*c.synonyms, c.chexpert, c.code) if name),
+            *((f"pulmonary {c.id}", c.id) for c in terminology if _LUNG in terminology.lineage(c.id)),
         ]
         self._ids = {_key(name): concept for name, concept in reversed(claims)}
 

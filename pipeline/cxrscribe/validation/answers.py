@@ -24,7 +24,7 @@ class Answers:
     probability: np.ndarray
     """NaN where the finding is not assessed."""
     sources: dict[str, list[str]]
-    """The concepts that gave each finding's probability: itself, or else the likeliest narrower one."""
+    """The concepts that gave each finding's probability, which is the highest of its own and the narrower."""
     foreign: list[str]
     """Ids in `Report.findings` that the terminology lacks."""
 
@@ -57,8 +57,10 @@ def read_answers(reports: Sequence[Report], findings: Sequence[str], extractor: 
                 below[wider][own.concept] = own.probability
         for at, finding in enumerate(findings):
             if given := below[finding]:
-                probability[study, at] = given.get(finding, max(given.values()))
-                sources[finding] |= {finding} if finding in given else set(given)
+                # A generator may mean by a wider finding only what none of its narrower ones covers.
+                source = max(given, key=lambda concept: (given[concept], concept == finding))
+                probability[study, at] = given[source]
+                sources[finding].add(source)
     return Answers(
         stated, stated | hedged, probability, {f: sorted(sources[f]) for f in findings}, sorted(foreign)
     )

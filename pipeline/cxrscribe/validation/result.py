@@ -157,6 +157,6 @@ def _remarks(content: Json, without_patient: int, answers: Answers) -> list[str]
     else:
         said.append("This generator has no probabilities, so only its written reports are scored.")
     borrowed = [f"{c} ({some(own, 3)})" for c, own in answers.sources.items() if set(own) - {c}]
-    those(borrowed, "The probability is the highest among narrower findings")
+    those(borrowed, "A narrower finding gave the probability where it was higher, or the only one")
     those(answers.foreign, "The model's findings that the terminology lacks are not scored")
     return said
