@@ -43,7 +43,7 @@ def read_grids(path: Path, is_column: Callable[[str], bool]) -> list[Grid]:
         raise CxrscribeError(f"{path} is not a readable table: save it as CSV in UTF-8, or as xlsx.")
     if not text.strip():
         raise CxrscribeError(f"{path} is empty: it needs a header and at least one row.")
-    text = re.sub(r"\A```.*|```\s*\Z", "", text) if text.startswith("```") else text
+    text = _unfenced(text)
     if re.match(r"(\s|(#|//).*\n)*+(\[\s*)?\{", text):
         return [_json(path, text, is_column)]
     csv.field_size_limit(MAX_TABLE_BYTES)
@@ -52,6 +52,10 @@ def read_grids(path: Path, is_column: Callable[[str], bool]) -> list[Grid]:
         head = csv.reader(io.StringIO(text[:_HEAD_CHARACTERS]), delimiter=separator, skipinitialspace=True)
         grids.append(Grid(list(enumerate(islice(head, HEAD_ROWS), 1)), partial(_csv, path, text, separator)))
     return grids
+
+
+def _unfenced(text: str) -> str:
+    return re.sub(r"\A```.*|```\s*\Z", "", text) if text.startswith("```") else text
 
 
 def _unpacked(path: Path) -> bytes:
@@ -108,7 +112,9 @@ def read_object(path: Path) -> dict[str, Any] | None:
     """A file that is one JSON object, with its values as they are. None for any other."""
     text = path.is_file() and decode(_unpacked(path))  # a pipe could not be read again
     try:
-        content = json.loads(text or "", object_pairs_hook=partial(_without_repeats, path), strict=False)
+        content = json.loads(
+            _unfenced(text or ""), object_pairs_hook=partial(_without_repeats, path), strict=False
+        )
     except (ValueError, RecursionError):
         return None
     return content if isinstance(content, dict) else None
