@@ -1,103 +1,122 @@
-"""Fit the constants that recognise a radiograph and its view, or score them on held-out studies.
+"""Fit the constants that recognise a radiograph, its view and how it lies.
 
-python -m scripts.fit_imaging fit /path/to/iu-xray
-python -m scripts.fit_imaging score /path/to/iu-xray --split val
+python -m scripts.fit_imaging /path/to/iu-xray /path/to/nih/Data_Entry_2017.csv
 """
 
-import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
+import torch
 import typer
 from PIL import Image
-from sklearn.linear_model import LogisticRegression
 
-from cxrscribe.corpus.demo.writer import demo_studies
 from cxrscribe.imaging import fitted
-from cxrscribe.imaging.recognition import measure, recognise
+from cxrscribe.imaging.layout import KINDS, POSES, SHAPE, layout
+from cxrscribe.imaging.survey import survey
+from cxrscribe.imaging.texture import texture
 from cxrscribe.imaging.views import View
+from scripts.changes import reframed, reshaped, retoned, varied
 from scripts.decoys import DECOYS, clouds, scene
-from scripts.labelled_views import CHANGES, labelled_images, reframed, reshaped, retoned
+from scripts.labelled_views import iu_images, nih_images, phantoms
 
-_FIT_SEED, _SCORE_SEED = 1001, 0
-_TEXTURE_MARGIN = 0.12  # of the range that the training pictures span
+_SEED = 1001
+_COPIES = {View.AP: 12, View.PA: 4, View.FRONTAL: 3, View.LATERAL: 6}  # bedside films vary most
+_PENALTY = 2e-6  # on the squares of the constants
+_MISLABELLED = 1e-4  # both collections hold a few films that are themselves turned, or have the wrong label
+_TEXTURE_OUTLIERS = 0.001  # at each end: a few training pictures hardly show a chest
+_TEXTURE_MARGIN = 0.2  # of the range that the others span
+_FRONTAL, _LATERAL, _DECOY = range(3)
+_HEADER = '''"""Written by `scripts/fit_imaging.py`. Fit again after any change to the measures.
 
-app = typer.Typer(help=__doc__, add_completion=False)
+`FRONTAL` and `LATERAL` say how much each measure of `layout` speaks for an upright chest with bright bones.
+A line is one bin, over the cells row by row. A frontal's right column mirrors its left, and is left out.
+"""
+
+# fmt: off'''
 
 
-@app.command()
-def fit(root: Path) -> None:
-    """Rewrite `imaging/fitted.py` from IU X-ray's training studies, phantoms and decoys."""
-    measured = [(*measure(image), view) for image, view in _training_pictures(root)]
-    shape, grain, views = map(np.array, zip(*measured, strict=True))
-    chest = views != View.UNKNOWN.value
-    least, most = grain[chest].min(axis=0), grain[chest].max(axis=0)
-    least, most = least - _TEXTURE_MARGIN * (most - least), most + _TEXTURE_MARGIN * (most - least)
-    # The linear scores are spent on the decoys that the texture limits let through.
-    decoy = ~chest & ((least <= grain) & (grain <= most)).all(axis=1)
-    frontal, lateral, both = (
-        views == View.FRONTAL.value,
-        views == View.LATERAL.value,
-        np.hstack([shape, grain]),
-    )
-    constants = {
-        "FRONTAL_OVER_LATERAL": _logistic(shape[frontal], shape[lateral]),
-        "FRONTAL_OVER_DECOY": _logistic(both[frontal], both[decoy]),
-        "LATERAL_OVER_DECOY": _logistic(both[lateral], both[decoy]),
-        "LEAST_TEXTURE": least,
-        "MOST_TEXTURE": most,
-    }
-    lines = ['"""Written by `scripts/fit_imaging.py`. Fit again after any change to the measures."""', ""]
-    lines.append("# fmt: off")
-    for name, values in constants.items():
-        numbers = " ".join(f"{value:.3f}," for value in values)
-        lines += [f"{name} = (", textwrap.indent(textwrap.fill(numbers, 100), "    "), ")"]
+def fit(iu: Path, nih: Path) -> None:
+    """Rewrite `imaging/fitted.py` from both hospitals' training patients, phantoms and decoys."""
+    layouts, kinds, grain = _measure(iu, nih)
+    frontal, lateral, biases = _scores(layouts, kinds)
+    least, most = np.quantile(grain, [_TEXTURE_OUTLIERS, 1 - _TEXTURE_OUTLIERS], axis=0)
+    margin = _TEXTURE_MARGIN * (most - least)
+    lines = [_HEADER, *_table("FRONTAL", frontal), *_table("LATERAL", lateral)]
+    for name, values in (
+        ("BIASES", biases),
+        ("LEAST_TEXTURE", least - margin),
+        ("MOST_TEXTURE", most + margin),
+    ):
+        lines.append(f"{name} = ({', '.join(f'{value:.2f}' for value in values)})")
     Path(fitted.__file__).write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 
-@app.command()
-def score(root: Path, split: str = "val") -> None:
-    """Print how many views are wrong, and how many pictures are flagged as no chest radiograph."""
-    rng = np.random.default_rng(_SCORE_SEED)
-    labelled = list(labelled_images(root, split))
-    print("| Pictures | Count | Wrong view | Flagged |\n|---|---|---|---|")
-    _print_row(f"IU {split}", labelled)
-    for change in CHANGES:
-        _print_row(f"IU {split}, {change.__name__}", ((change(image, rng), view) for image, view in labelled))
-    _print_row("phantoms", _phantoms(300, _SCORE_SEED))
-    for decoy in DECOYS:
-        _print_row(decoy.__name__, ((decoy(rng), View.UNKNOWN) for _ in range(100)))
+def _measure(iu: Path, nih: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The layout and kind of every training picture, and the texture of the little changed chests."""
+    rng = np.random.default_rng(_SEED)
+    layouts, kinds, grain = [], [], []
+    for image, view in chain(iu_images(iu, "train"), nih_images(nih, "train"), phantoms(150, _SEED)):
+        mild = [survey(image), survey(reshaped(retoned(reframed(image, rng), rng), rng))]
+        surveys = mild + [survey(varied(image, rng)) for _ in range(_COPIES[view])]
+        grain += [texture(each.grey) for each in mild]
+        layouts += [layout(each.ranks) for each in surveys]
+        kinds += [_FRONTAL if view.is_frontal else _LATERAL] * len(surveys)
+    for image in _decoys(rng):
+        layouts.append(layout(survey(image).ranks))
+        kinds.append(_DECOY)
+    return np.array(layouts), np.array(kinds), np.array(grain)
 
 
-def _training_pictures(root: Path) -> Iterator[tuple[Image.Image, View]]:
-    """Decoys have the view `unknown`."""
-    rng = np.random.default_rng(_FIT_SEED)
-    for image, view in labelled_images(root, "train"):
-        yield image, view
-        yield reshaped(retoned(reframed(image, rng), rng), rng), view
-    yield from _phantoms(150, _FIT_SEED)
-    for decoy in 60 * DECOYS + 400 * (scene, scene, scene, clouds):
-        yield reshaped(decoy(rng), rng), View.UNKNOWN
+def _decoys(rng: np.random.Generator) -> Iterator[Image.Image]:
+    """Most are of the kinds that the texture limits let through."""
+    for decoy in 60 * DECOYS + 700 * (scene, scene, clouds):
+        image = decoy(rng)
+        yield from (image, varied(image, rng))
 
 
-def _phantoms(studies: int, seed: int) -> Iterator[tuple[Image.Image, View]]:
-    return ((image, view) for study in demo_studies(studies, seed) for view, image in study.images.items())
+def _scores(layouts: np.ndarray, kinds: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A logistic regression in which a film's own view and pose compete with all others, and with a decoy."""
+    mean = layouts.mean(axis=0).take(POSES).mean(axis=(0, 1, 2))  # the same in every pose
+    measures, labels = torch.tensor(layouts - mean).flatten(1), torch.tensor(kinds)[None]
+    places = torch.tensor(POSES).flatten(3).argsort()
+    frontal, lateral, biases = (torch.zeros(size, requires_grad=True) for size in ((*SHAPE[:3], 2), SHAPE, 2))
+
+    def loss(facings: int) -> torch.Tensor:
+        both_sides = torch.nn.functional.pad(frontal, (0, 1)).flatten()[places].sum(dim=2)
+        frontals = both_sides.flatten(0, 1) @ measures.T + biases[0]
+        laterals = lateral.flatten()[places].flatten(0, 2) @ measures.T + biases[1]
+        scores = torch.cat([frontals, laterals, torch.zeros(1, len(measures))])
+        chances = (scores - scores.detach().amax(dim=0)).clamp(min=-30).exp()
+        own = torch.stack([chances[0], chances[8 : 8 + facings].sum(dim=0), chances[-1]]).gather(0, labels)
+        total = -(own / chances.sum(dim=0) + _MISLABELLED).log().mean()
+        total = total + _PENALTY * (2 * frontal.square().sum() + lateral.square().sum())
+        frontal.grad = lateral.grad = biases.grad = None
+        total.backward()
+        return total.detach()
+
+    # Most laterals face one way. That gives the score its side, and then each may face as it fits best.
+    for facings, steps in (1, 20), (2, 250):
+        optimiser = torch.optim.LBFGS(
+            [frontal, lateral, biases], max_iter=steps, history_size=30, line_search_fn="strong_wolfe"
+        )
+        optimiser.step(partial(loss, facings))
+    half, whole = (values.detach().numpy().round(2) for values in (frontal, lateral))
+    return half, whole, biases.detach().numpy() - [2 * np.sum(half * mean[..., :2]), np.sum(whole * mean)]
 
 
-def _logistic(positives: np.ndarray, negatives: np.ndarray) -> np.ndarray:
-    """Weights, then the bias."""
-    labels = np.repeat([True, False], [len(positives), len(negatives)])
-    model = LogisticRegression(C=10, solver="newton-cholesky").fit(np.vstack([positives, negatives]), labels)
-    return np.append(model.coef_, model.intercept_)
-
-
-def _print_row(name: str, pictures: Iterable[tuple[Image.Image, View]]) -> None:
-    results = [(recognise(image), view) for image, view in pictures]
-    wrong = [result.view is not view for result, view in results if view is not View.UNKNOWN]
-    flagged = sum(result.doubt is not None for result, _ in results)
-    print(f"| {name} | {len(results)} | {sum(wrong) if wrong else ''} | {flagged} |")
+def _table(name: str, values: np.ndarray) -> Iterator[str]:
+    yield f"{name} = ("
+    for kind, bins in zip(KINDS, values, strict=True):
+        for number, cells in enumerate(bins):
+            rows = "   ".join(" ".join(f"{value:5.2f}," for value in row) for row in cells)
+            shade = "dark" if number < 4 else "bright"
+            label = f"{45 * number}" if kind == "edges" else f"{shade}, {45 * (number % 4)}"
+            yield f"    {rows}  # {kind}, {label}"
+    yield ")"
 
 
 if __name__ == "__main__":
-    app()
+    typer.run(fit)

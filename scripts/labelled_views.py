@@ -1,61 +1,55 @@
-"""IU X-ray's images with their view labels, and the ways in which a copy of one may differ."""
+"""Two hospitals' images with their view labels, each split into train, val and test."""
 
 import csv
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
+from cxrscribe.corpus.demo.writer import demo_studies
 from cxrscribe.imaging.decode import decode
 from cxrscribe.imaging.formats import looks_like_image
 from cxrscribe.imaging.views import View
+from cxrscribe.io.tables import read_user_table
 
-Change = Callable[[Image.Image, np.random.Generator], Image.Image]
+Labelled = Iterator[tuple[Image.Image, View]]
+
+_NIH_COLUMNS = {"image": ["Image Index"], "patient_id": [], "view": ["View Position"]}
+_NIH_LAST_DIGITS = {"train": "235689", "val": "0", "test": "147"}
 
 
-def labelled_images(root: Path, split: str) -> Iterator[tuple[Image.Image, View]]:
+def iu_images(root: Path, split: str) -> Labelled:
     """`root` holds the images, Kaggle's `indiana_projections.csv` and R2Gen's `annotation.json`."""
     entries = json.loads((root / "annotation.json").read_text(encoding="utf-8"))[split]
     studies = {re.split(r"\D+", entry["id"])[1] for entry in entries}
-    paths = {path.name.split(".")[0]: path for path in root.rglob("*") if looks_like_image(path)}
+    paths = _images_by_stem(root)
     with (root / "indiana_projections.csv").open(encoding="utf-8", newline="") as file:
         for row in csv.DictReader(file):
             if row["uid"] in studies:
-                picture = decode(paths[row["filename"].split(".")[0]], 256)
-                yield picture.image.convert("L"), View(row["projection"].lower())
+                yield _grey(paths[_stem(row["filename"])]), View(row["projection"].lower())
 
 
-def mirrored(image: Image.Image, rng: np.random.Generator) -> Image.Image:
-    return ImageOps.mirror(image)
+def nih_images(table: Path, split: str) -> Labelled:
+    """The images of ChestX-ray14 that lie below its table's folder, split by the patient id's last digit."""
+    paths = _images_by_stem(table.parent)
+    for row in read_user_table(table, _NIH_COLUMNS, _NIH_COLUMNS).itertuples():
+        if row.patient_id[-1] in _NIH_LAST_DIGITS[split] and _stem(row.image) in paths:
+            yield _grey(paths[_stem(row.image)]), View(row.view.lower())
 
 
-def reshaped(image: Image.Image, rng: np.random.Generator) -> Image.Image:
-    """Each side between 96 and 600 pixels."""
-    width, height = np.exp(rng.uniform(np.log(96), np.log(600), 2))
-    return image.resize((int(width), int(height)))
+def phantoms(studies: int, seed: int) -> Labelled:
+    return ((image, view) for study in demo_studies(studies, seed) for view, image in study.images.items())
 
 
-def padded(image: Image.Image, rng: np.random.Generator) -> Image.Image:
-    """Black or white bands that make it up to twice as wide or as tall."""
-    size = np.array(image.size) * rng.permutation([1, rng.uniform(1.1, 2)])
-    return ImageOps.pad(image, (int(size[0]), int(size[1])), color=int(rng.choice((0, 255))))
+def _images_by_stem(root: Path) -> dict[str, Path]:
+    return {_stem(path.name): path for path in root.rglob("*") if looks_like_image(path)}
 
 
-def reframed(image: Image.Image, rng: np.random.Generator) -> Image.Image:
-    """Tilted by up to 7 degrees, with up to 14% cut from each edge or 8% added."""
-    left, top, right, bottom = rng.uniform(-0.08, 0.14, 4) * (2 * image.size)
-    tilted = image.rotate(rng.uniform(-7, 7), Image.Resampling.BICUBIC)
-    return tilted.crop((left, top, image.width - right, image.height - bottom))
+def _stem(name: str) -> str:
+    return Path(name).name.split(".")[0]
 
 
-def retoned(image: Image.Image, rng: np.random.Generator) -> Image.Image:
-    """Another gamma and contrast, and added noise."""
-    tones = (np.asarray(image) / 255) ** np.exp(rng.uniform(-0.5, 1))
-    levels = 128 + (tones - 0.5) * rng.uniform(150, 290) + rng.normal(0, rng.uniform(0, 4), tones.shape)
-    return Image.fromarray(levels.clip(0, 255).astype(np.uint8))
-
-
-CHANGES: tuple[Change, ...] = (mirrored, reshaped, padded, reframed, retoned)
+def _grey(path: Path) -> Image.Image:
+    return decode(path, 256).image.convert("L")

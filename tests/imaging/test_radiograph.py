@@ -11,7 +11,7 @@ from PIL import Image
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.imaging import batch
 from cxrscribe.imaging.formats import MAX_FILE_BYTES, looks_like_image
-from cxrscribe.imaging.radiograph import read_radiograph, settle_view
+from cxrscribe.imaging.radiograph import read_radiograph
 from cxrscribe.imaging.views import View
 from tests.imaging.samples import chest, dicom, save
 
@@ -94,21 +94,21 @@ def test_the_digest_follows_the_pixels_and_not_the_file(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("stated", "header", "recognised", "view", "warning"),
+    ("change", "faults"),
     [
-        ("unknown", "unknown", "lateral", "lateral", None),
-        ("unknown", "pa", "frontal", "pa", None),
-        ("unknown", "pa", "lateral", "lateral", "header says pa"),
-        ("frontal", "ap", "frontal", "ap", None),
-        ("pa", "ap", "frontal", "pa", None),
-        ("lateral", "pa", "frontal", "lateral", "listed as lateral but looks frontal"),
-        ("ap", "unknown", "lateral", "ap", "listed as ap but looks lateral"),
+        (np.invert, ["a negative"]),
+        (np.rot90, ["90 degrees anticlockwise"]),
+        (lambda pixels: np.rot90(pixels, -1), ["90 degrees clockwise"]),
+        (np.flipud, ["180 degrees"]),
+        (lambda pixels: ~np.rot90(pixels, 2), ["a negative", "180 degrees"]),
     ],
 )
-def test_the_caller_wins_then_the_pixels(stated, header, recognised, view, warning):
-    settled, warnings = settle_view(View(stated), View(header), View(recognised))
-    assert settled is View(view)
-    assert [warning in text for text in warnings] == ([True] if warning else [])
+def test_a_negative_or_turned_film_is_named_and_left_as_it_is(tmp_path, change, faults):
+    (tmp_path / "a.png").write_bytes(encoded(change(chest())))
+    radiograph = read_radiograph(tmp_path / "a.png", 256)
+    np.testing.assert_array_equal(radiograph.pixels, change(chest()))
+    assert radiograph.view is View.FRONTAL
+    assert all(fault in warning for fault, warning in zip(faults, radiograph.warnings, strict=True))
 
 
 def test_a_picture_of_something_else_is_read_with_a_warning(tmp_path):

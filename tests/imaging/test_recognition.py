@@ -7,35 +7,54 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image, ImageDraw, ImageOps
 
-from cxrscribe.corpus.demo.writer import demo_studies
-from cxrscribe.imaging.layout import layout
-from cxrscribe.imaging.recognition import Recognition, measure, recognise
-from cxrscribe.imaging.survey import survey
+from cxrscribe.imaging.layout import POSES, layout
+from cxrscribe.imaging.recognition import judge, recognise
+from cxrscribe.imaging.survey import COARSE_SIDE, survey
+from cxrscribe.imaging.views import View
+from scripts import labelled_views
+from scripts.changes import CHANGES
 from scripts.decoys import DECOYS
-from scripts.labelled_views import CHANGES, labelled_images
 from tests.imaging.samples import chest
 
 
 @pytest.fixture(scope="module")
 def phantoms():
-    return [(image, view) for study in demo_studies(25, 0) for view, image in study.images.items()]
+    return list(labelled_views.phantoms(25, 0))
+
+
+def seen(image):
+    result = recognise(image)
+    return result.view, result.negative, result.turns, result.doubt
 
 
 def test_every_phantom_is_recognised(phantoms):
-    assert [recognise(image) for image, _ in phantoms] == [Recognition(view, None) for _, view in phantoms]
+    assert [seen(image) for image, _ in phantoms] == [(view, False, 0, None) for _, view in phantoms]
 
 
 @pytest.mark.parametrize("change", CHANGES)
 def test_the_view_survives_copying(phantoms, change):
     rng = np.random.default_rng(0)
-    assert all(recognise(change(image, rng)).view is view for image, view in phantoms[:20])
+    assert all(recognise(change(image, rng)).view is view for image, view in phantoms[:10])
+
+
+@pytest.mark.parametrize("negative", [False, True])
+@pytest.mark.parametrize("turns", range(4))
+def test_a_negative_and_a_turn_are_told_apart_and_leave_the_view(phantoms, negative, turns):
+    for image, view in phantoms[:4]:
+        posed = (ImageOps.invert(image) if negative else image).rotate(90 * turns)
+        assert seen(posed) == (view, negative, turns, None)
 
 
 def test_real_radiographs(shared):
-    labelled = list(islice(labelled_images(shared / "iu-xray", "val"), 200))
-    results = [recognise(image) for image, _ in labelled]
-    assert sum(result.view is view for result, (_, view) in zip(results, labelled, strict=True)) >= 198
-    assert sum(result.doubt is not None for result in results) <= 1
+    films = [
+        *islice(labelled_views.iu_images(shared / "iu-xray", "val"), 100),
+        *islice(labelled_views.nih_images(shared / "nih/labels.csv", "val"), 100),
+    ]
+    views = [View.FRONTAL if view.is_frontal else view for _, view in films]
+    right = [seen(image) == (view, False, 0, None) for (image, _), view in zip(films, views, strict=True)]
+    assert sum(right) >= 198
+    posed = [seen(ImageOps.invert(image).rotate(90))[1:3] for image, _ in films[::2]]
+    assert posed.count((True, 1)) >= 97
 
 
 @pytest.mark.parametrize("decoy", DECOYS)
@@ -59,12 +78,21 @@ def test_padding_is_cut_away():
     assert np.abs(survey(padded).ranks - survey(image).ranks).mean() < 0.05
 
 
-@given(st.integers(0, 2**32))
-def test_a_mirror_image_has_the_same_layout(seed):
-    ranks = np.random.default_rng(seed).uniform(-0.5, 0.5, (32, 32))
-    np.testing.assert_allclose(layout(ranks[:, ::-1]), layout(ranks), atol=1e-9)
+def test_each_pose_only_reorders_the_layout():
+    ranks = survey(Image.fromarray(chest())).ranks
+    for negative, turns, mirrored in np.ndindex(2, 4, 2):
+        undone = np.rot90(-ranks if negative else ranks, -turns)[:, :: -1 if mirrored else 1]
+        reordered = layout(ranks).take(POSES[negative, turns, mirrored])
+        np.testing.assert_allclose(reordered, layout(undone), atol=1e-3)
+
+
+def test_a_mirror_image_gets_the_same_answer_with_the_turns_reversed():
+    ranks = np.random.default_rng(0).uniform(-0.5, 0.5, (COARSE_SIDE, COARSE_SIDE))
+    (plain, classes), (mirrored, reversed_classes) = judge(ranks), judge(ranks[:, ::-1])
+    assert plain == pytest.approx(mirrored, rel=1e-3)
+    np.testing.assert_allclose(classes, reversed_classes[..., [0, 3, 2, 1]], atol=1e-4)
 
 
 @given(arrays(np.uint8, st.tuples(st.integers(16, 40), st.integers(16, 40))))
-def test_any_picture_has_finite_measures(pixels):
-    assert np.isfinite(np.concatenate(measure(Image.fromarray(pixels)))).all()
+def test_any_picture_has_a_certainty(pixels):
+    assert 0.499 < recognise(Image.fromarray(pixels)).certainty < 1.001

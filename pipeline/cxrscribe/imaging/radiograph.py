@@ -10,6 +10,7 @@ from cxrscribe.errors import CxrscribeError
 from cxrscribe.imaging import survey
 from cxrscribe.imaging.decode import decode
 from cxrscribe.imaging.recognition import recognise
+from cxrscribe.imaging.verdict import verdict
 from cxrscribe.imaging.views import View
 
 
@@ -37,23 +38,7 @@ def read_radiograph(path: Path, size: int, view: View = View.UNKNOWN) -> Radiogr
     if np.ptp(survey.resized(grey, survey.SIDE)) <= survey.FLAT_LEVELS:
         raise CxrscribeError(f"{path} is blank: export it again, or leave it out.")
     recognised = recognise(picture.image)
-    final, warnings = settle_view(view, picture.header_view, recognised.view)
-    if recognised.doubt:  # then the view it seems to have means nothing
-        warnings = (f"it does not look like a chest radiograph: {recognised.doubt}",)
+    final, warnings = verdict(view, picture.header_view, recognised)
     pixels = survey.resized(grey, size)
     digest = hashlib.sha256(pixels.tobytes()).hexdigest()[:32]
     return Radiograph(pixels, final, recognised.view, digest, picture.warnings + warnings)
-
-
-def settle_view(stated: View, header: View, recognised: View) -> tuple[View, tuple[str, ...]]:
-    """The view to use, and a warning if the sources disagree.
-
-    The caller wins over the pixels, and the pixels over a DICOM header, which is often wrong.
-    The header only tells `pa` from `ap`.
-    """
-    view, warnings = recognised if stated is View.UNKNOWN else stated, []
-    if view.is_frontal != recognised.is_frontal:
-        warnings.append(f"it is listed as {stated} but looks {recognised}; the listed view is used")
-    elif header is not View.UNKNOWN and header.is_frontal != recognised.is_frontal:
-        warnings.append(f"its DICOM header says {header} but it looks {recognised}; the header is ignored")
-    return header if view is View.FRONTAL and header.is_frontal else view, tuple(warnings)

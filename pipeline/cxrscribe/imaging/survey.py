@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 SIDE = 128
-COARSE_SIDE = 32
+COARSE_SIDE = 64
 FLAT_LEVELS = 4
 """Pixels that differ by no more than this many grey levels show nothing."""
 
@@ -16,7 +16,7 @@ class Survey:
     grey: np.ndarray
     """uint8 [SIDE, SIDE], without the plain bands that pad a picture."""
     ranks: np.ndarray
-    """float [COARSE_SIDE, COARSE_SIDE] in -0.5..0.5: brightness as a rank, which no tone curve changes."""
+    """float32 [COARSE_SIDE, COARSE_SIDE] in -0.5..0.5: brightness as a rank, which no tone curve changes."""
 
 
 def resized(image: Image.Image, side: int) -> np.ndarray:
@@ -34,7 +34,7 @@ def survey(image: Image.Image) -> Survey:
     rank_of_level = (counts.cumsum() - counts / 2) / grey.size - 0.5
     block = SIDE // COARSE_SIDE
     ranks = Image.fromarray(rank_of_level.astype(np.float32)[grey]).reduce(block)
-    return Survey(grey, np.asarray(ranks, float))
+    return Survey(grey, np.asarray(ranks))
 
 
 def _content(ranges: np.ndarray) -> tuple[int, int]:
