@@ -255,6 +255,7 @@ stages:
       - data/code/compare.json
     params:
       - generators
+      - blind.train
       - compare
       - evaluate
       - terms

@@ -1,10 +1,10 @@
 """The `compare` section: what joins our generators in the results table."""
 
-import re
-
 from pydantic import Field, field_validator
 
 from cxrscribe.config.base import Section
+
+_LONGEST_NAME = 50
 
 
 class CompareParams(Section):
@@ -13,8 +13,8 @@ class CompareParams(Section):
 
     @field_validator("outside")
     @classmethod
-    def _names_suit_files(cls, outside: dict[str, str]) -> dict[str, str]:
+    def _names_suit_tables(cls, outside: dict[str, str]) -> dict[str, str]:
         for name in outside:
-            if not re.fullmatch(r"\w[\w .+-]{0,39}", name):
-                raise ValueError(f"rename {name!r} with up to 40 letters, digits, spaces or . + - _")
+            if not (name.strip() and name.isprintable() and len(name) <= _LONGEST_NAME):
+                raise ValueError(f"rename {name!r} with one line of up to {_LONGEST_NAME} characters")
         return outside

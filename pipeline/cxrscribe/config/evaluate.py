@@ -16,6 +16,21 @@ class Protocol(StrEnum):
     COCO = "coco"
 
 
+class OutsideScores(Section):
+    tables: list[str] = Field(default=[])
+    """Each row has a study_id, a report and that report's scores."""
+    higher: list[str] = Field(default=[])
+    """The columns to join in which higher is better."""
+    lower: list[str] = Field(default=[])
+    """Those in which lower is better."""
+
+    @model_validator(mode="after")
+    def _tables_and_columns(self) -> "OutsideScores":
+        if bool(self.tables) != bool(self.higher or self.lower):
+            raise ValueError("give the tables of scores, and name their columns as `higher` or `lower`")
+        return self
+
+
 class EvaluateParams(Section):
     protocol: Protocol = Protocol.R2GEN
     """How text is cut into words for the overlap scores: r2gen, r2gen-legacy or coco."""
@@ -24,7 +39,9 @@ class EvaluateParams(Section):
     nltk_meteor: bool = False
     """Add NLTK's METEOR, a different and much higher score, as `meteor_nltk`. It needs WordNet."""
     metrics: list[str] = Field(default=[])
-    """More metrics, each a built-in name or a plug-in as `module:Class`."""
+    """More metrics: rexrank_bleu, bertscore, one of RadEval's, or a plug-in as `module:Class`."""
+    scores: OutsideScores = OutsideScores()
+    """Per-study scores from an outside tool."""
     labeller: str = Field(OWN_LABELLER, min_length=1)
     """What reads CheXpert classes from a report: `cxrscribe`, `chexbert` (from the hub),
     or the path of a CheXbert checkpoint."""

@@ -37,7 +37,7 @@ def select(corpus: Corpus, params: DataParams, split_file: Path | None) -> Corpu
 
     Studies and images are sorted by id, so nothing later depends on the order of the user's files.
     """
-    studies = {key: replace(corpus.studies[key]) for key in sorted(corpus.studies, key=_natural)}
+    studies = {key: replace(corpus.studies[key]) for key in sorted(corpus.studies, key=natural_key)}
     chosen = replace(corpus, studies=studies, excluded=list(corpus.excluded))
     if split_file:
         _apply_split_file(chosen, split_file)
@@ -111,7 +111,7 @@ def require_studies(corpus: Corpus, root: Path) -> None:
         raise CxrscribeError(f"{root} holds no usable study ({causes}): {remedy}.")
 
 
-def _natural(study_id: str) -> tuple[str, str]:
+def natural_key(study_id: str) -> tuple[str, str]:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), study_id), study_id
 
 

@@ -1,9 +1,14 @@
 """Paired tests between systems, and what they amount to in words."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from itertools import combinations
 
+from scipy.stats import false_discovery_control
+
+from cxrscribe.errors import CxrscribeError
 from cxrscribe.evaluation.results import Json, Result
 from cxrscribe.evaluation.statistics.bootstrap import Difference
 
@@ -19,6 +24,12 @@ TITLES = {
     "findings_f1": "Findings F1",
 }
 _NEARLY_CONSTANT = 0.5
+SIGNIFICANT = 0.05
+
+
+def check_score(name: str, known: Iterable[str]) -> None:
+    if name not in (choices := dict.fromkeys(known)):
+        raise CxrscribeError(f"There is no score {name!r} to rank by: choose among {', '.join(choices)}.")
 
 
 @dataclass(frozen=True)
@@ -50,6 +61,12 @@ class Comparison:
         """The clinical score that decides: against human codes where there are any."""
         return "findings_f1" if "findings_f1" in self.results[BLIND].scores else "chexpert14_f1"
 
+    @property
+    def brief(self) -> list[str]:
+        """The scores of the tables that have no room for all."""
+        names = "bleu4", "rouge_l", "cider", self.clinical, *self.metrics
+        return [name for name in names if any(name in result.scores for result in self.results.values())]
+
     def differences(self, first: str, second: str) -> dict[str, Difference]:
         ours, theirs = self.results[first].scores, self.results[second].scores
         return {name: Difference.between(ours[name], theirs[name]) for name in ours if name in theirs}
@@ -61,8 +78,46 @@ class Comparison:
     def paired_tests(self) -> list[Json]:
         return [
             {"first": first, "second": second, "score": name, **asdict(difference)}
+            | {"p_adjusted": self.adjusted[name][first, second]}
             for first, second in self.pairs()
             for name, difference in self.differences(first, second).items()
+        ]
+
+    @cached_property
+    def adjusted(self) -> dict[str, dict[tuple[str, str], float]]:
+        """By score and pair: p after Benjamini and Hochberg's correction for all the pairs of that score.
+
+        A bootstrap's p is never under 2 / resamples, so by Holm's none of eight systems could ever differ.
+        """
+        raw: dict[str, dict[tuple[str, str], float]] = {}
+        for pair in self.pairs():
+            for name, difference in self.differences(*pair).items():
+                raw.setdefault(name, {})[pair] = difference.p
+        return {
+            name: dict(zip(tests, false_discovery_control(list(tests.values())).tolist(), strict=True))
+            for name, tests in raw.items()
+        }
+
+    def merit(self, system: str, score: str) -> float:
+        """Higher is better. A system without that score comes last."""
+        if (estimate := self.results[system].scores.get(score)) is None:
+            return -math.inf
+        return round(-estimate.value if score in self.lowest_wins else estimate.value, 12)
+
+    def ranks(self, score: str) -> dict[str, int]:
+        """Best first. Equal scores share a rank."""
+        merits = {system: self.merit(system, score) for system in self.results}
+        ranks = {system: 1 + sum(other > own for other in merits.values()) for system, own in merits.items()}
+        return dict(sorted(ranks.items(), key=lambda item: item[1]))
+
+    def beats(self, system: str, score: str) -> list[str]:
+        """The systems over which its lead is significant after the correction."""
+        tests = self.adjusted.get(score, {})
+        return [
+            other
+            for other in self.ranks(score)
+            if self.merit(system, score) > self.merit(other, score)
+            and tests.get((system, other), tests.get((other, system), 1)) < SIGNIFICANT
         ]
 
     def verdict(self, system: str) -> str:
@@ -100,4 +155,11 @@ class Comparison:
             if unproven := [self.titles[name] for name, lead in leads.items() if lead <= 0]:
                 scores = "any score" if len(unproven) == len(gaps) else ", ".join(unproven)
                 said.append(f"is no better than blind on {scores}")
+            clear = [
+                name for name in ("bleu4", self.clinical) if gaps[name].p < SIGNIFICANT and leads[name] > 0
+            ]
+            if weak := [self.titles[name] for name in clear if BLIND not in self.beats(system, name)]:
+                said.append(
+                    f"leads blind on {' and '.join(weak)}, but not after correcting for the many pairs"
+                )
         return [f"{system} {statement}." for statement in said]

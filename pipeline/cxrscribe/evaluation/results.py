@@ -3,12 +3,15 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from cxrscribe.errors import CxrscribeError
 from cxrscribe.evaluation.inputs.by_id import Reports
+from cxrscribe.evaluation.metrics.base import COLUMN
 from cxrscribe.evaluation.scorer import Job, Scorer
 from cxrscribe.evaluation.statistics.bootstrap import Difference, Estimate
 from cxrscribe.evaluation.statistics.controls import best_fixed_reference, shuffled_order
@@ -28,6 +31,9 @@ class Entry:
     shuffled: Reports | None = None
     """What it wrote given other studies' images. If it cannot be run again, its reports are shuffled."""
 
+    def control(self, seed: int) -> Reports:
+        return self.shuffled or self.predictions.take(shuffled_order(self.references.patients, seed))
+
 
 @dataclass(frozen=True)
 class Result:
@@ -35,6 +41,16 @@ class Result:
     scores: dict[str, Estimate]
     """The key scores with their resamples, for paired tests."""
     detail: Json
+
+
+def fixed_entry(report: str, references: Reports, scorer: Scorer) -> Entry | None:
+    """This report for every study. None if it is empty, or if the labels come from tables that lack it."""
+    fixed = Reports(Path("blind"), [replace(row, text=report) for row in references.rows])
+    try:
+        scorer.labeller.label(fixed.take([0]))
+    except CxrscribeError:
+        return None
+    return Entry(fixed, references) if report else None
 
 
 def blind_entry(references: Reports, scorer: Scorer) -> Entry:
@@ -47,8 +63,7 @@ def evaluate(entries: Sequence[Entry], scorer: Scorer) -> list[Result]:
     jobs: list[Job] = []
     pairs = []
     for entry in entries:
-        order = shuffled_order(entry.references.patients, scorer.params.seed)
-        shuffled = entry.shuffled or entry.predictions.take(order)
+        shuffled = entry.control(scorer.params.seed)
         first = len(jobs)
         jobs.append(Job(entry.predictions, entry.references))
         if shuffled.texts != entry.predictions.texts:
@@ -83,7 +98,9 @@ def _result(entry: Entry, studies: pd.DataFrame, shuffled: pd.DataFrame, scorer:
     params, training = scorer.params, scorer.training
     estimates = estimate_scores(studies, params)
     scores = key_scores(estimates)
-    detail: Json = dict.fromkeys(OVERLAP) | _nested({name: _value(name, e) for name, e in estimates.items()})
+    metrics = scorer.describe_metrics()
+    values = _nested({name: _value(name, estimate) for name, estimate in estimates.items()})
+    detail: Json = dict.fromkeys([*OVERLAP, *metrics]) | values
     if scorer.meteor_unavailable:
         detail["meteor_unavailable"] = scorer.meteor_unavailable
     for name, group in detail["clinical"].items():
@@ -102,9 +119,10 @@ def _result(entry: Entry, studies: pd.DataFrame, shuffled: pd.DataFrame, scorer:
             "share_of_reports": float(used.map(bool).mean()),
         }
         unseen = studies[~studies["seen_in_training"]]
+        rest = _values(key_scores(estimate_scores(unseen, params))) if len(unseen) else {}
         detail["training_overlap"] = {
             "verbatim": len(studies) - len(unseen),
-            "rest": _values(key_scores(estimate_scores(unseen, params))) if len(unseen) else {},
+            "rest": {name: value for name, value in rest.items() if name in scores},
         }
     detail |= {
         "image_reliance": _image_reliance(entry, scores, key_scores(estimate_scores(shuffled, params))),
@@ -112,9 +130,9 @@ def _result(entry: Entry, studies: pd.DataFrame, shuffled: pd.DataFrame, scorer:
         "intervals": _nested(
             {name: e.interval for name, e in estimates.items() if not (".classes." in name or _counts(name))}
         ),
-        "metrics": {
-            m.name: {"title": m.title or m.name, "higher_is_better": m.higher_is_better}
-            for m in scorer.metrics
+        "metrics": metrics,
+        "unscored": {
+            name: int(studies[COLUMN + name].isna().sum()) for name in metrics if name not in scores
         },
         "protocol": params.protocol.value,
         "studies": len(studies),
@@ -136,7 +154,7 @@ def _image_reliance(entry: Entry, scores: Mapping[str, Estimate], shuffled: Mapp
         "commonest_share": max(counts.values()) / len(texts),
         "shuffled_by": "images" if entry.shuffled else "reports",
         "shuffled": _values(shuffled),
-        "drop": {name: asdict(Difference.between(scores[name], shuffled[name])) for name in scores},
+        "drop": {n: asdict(Difference.between(scores[n], shuffled[n])) for n in scores if n in shuffled},
     }
 
 

@@ -16,10 +16,11 @@ from cxrscribe.evaluation.inputs.training import Band, Training
 from cxrscribe.evaluation.labellers.base import Label, Labeller
 from cxrscribe.evaluation.labellers.own import Reader
 from cxrscribe.evaluation.metrics import overlap
-from cxrscribe.evaluation.metrics.base import COLUMN, Metric, checked_scores, metric_classes
+from cxrscribe.evaluation.metrics.base import COLUMN, Metric, checked_scores, load_metrics
 from cxrscribe.evaluation.metrics.faults import repeats_itself
 from cxrscribe.evaluation.metrics.java import JavaError, ptb_tokens
 from cxrscribe.evaluation.metrics.meteor import meteor_from_statistics, meteor_statistics, nltk_meteor_scores
+from cxrscribe.evaluation.metrics.outside import ScoreTables
 from cxrscribe.evaluation.metrics.overlap import Tokens
 from cxrscribe.knowledge.labels import CHEXPERT_CLASSES, mesh_findings
 from cxrscribe.text.portability import refers_to_prior
@@ -59,11 +60,13 @@ def overlap_columns(
     # The coco protocol joins `1 1/2` by a no-break space, at which only BLEU and CIDEr split.
     words = [[" ".join(tokens).split() for tokens in side] for side in (predictions, references)]
     bleu = overlap.bleu_statistics(*words)
+    # CIDEr gives no weight to what all references share, so it is 0 for anything unless they differ.
+    varied = any(reference != references[0] for reference in references)
     return {
         **{f"bleu{order}": scores for order, scores in enumerate(overlap.bleu_from_statistics(bleu).T, 1)},
         **({} if meteor is None else {"meteor": meteor_from_statistics(meteor)}),
         "rouge_l": rouge_l,
-        "cider": overlap.cider_scores(*words),
+        "cider": overlap.cider_scores(*words) if varied else np.nan,
         "bleu_statistics": list(bleu),
         **({} if meteor is None else {"meteor_statistics": list(meteor)}),
     }
@@ -75,19 +78,22 @@ class Scorer:
     reader: Reader
     labeller: Labeller
     training: Training | None
+    outside: ScoreTables | None = None
     meteor_unavailable: str | None = None
     """Why the last call of `studies` gave no METEOR."""
 
     def studies(self, jobs: Sequence[Job]) -> list[pd.DataFrame]:
         """A table per job. Jobs come together so that Java starts once."""
-        clinical = [self._labels(job) for job in jobs]  # first, since labels from a file may be refused
+        # First, since labels and scores from a file may be refused and a metric may not load.
+        clinical = [self._labels(job) for job in jobs]
+        more = [self._more_scores(job) for job in jobs]
         predictions, references = self.tokens(
             [text for job in jobs for text in job.predictions.texts],
             [text for job in jobs for text in job.references.texts],
         )
         meteor = self._meteor(predictions, references)
         tables, end = [], 0
-        for job, labels in zip(jobs, clinical, strict=True):
+        for job, labels, scores in zip(jobs, clinical, more, strict=True):
             rows = slice(end, end := end + len(job.references.rows))
             columns = {
                 "study_id": job.references.ids,
@@ -99,11 +105,7 @@ class Scorer:
             }
             if self.params.nltk_meteor:
                 columns["meteor_nltk"] = nltk_meteor_scores(predictions[rows], references[rows])
-            for metric in self.metrics:
-                columns[COLUMN + metric.name] = checked_scores(
-                    metric, job.predictions.texts, job.references.texts
-                )
-            tables.append(pd.DataFrame(columns | labels | self._findings(job) | self._text(job)))
+            tables.append(pd.DataFrame(columns | scores | labels | self._findings(job) | self._text(job)))
         return tables
 
     def tokens(
@@ -122,7 +124,20 @@ class Scorer:
 
     @cached_property
     def metrics(self) -> list[Metric]:
-        return [kind() for kind in metric_classes(self.params.metrics)]
+        return load_metrics(self.params.metrics)
+
+    def describe_metrics(self) -> dict[str, dict[str, Any]]:
+        """The title and direction of each score beyond the usual ones."""
+        own = {
+            m.name: {"title": m.title or m.name, "higher_is_better": m.higher_is_better} for m in self.metrics
+        }
+        return own | (self.outside.metrics if self.outside else {})
+
+    def _more_scores(self, job: Job) -> Columns:
+        texts = job.predictions.texts
+        joined = self.outside.scores(job.predictions, job.references) if self.outside else {}
+        own = {metric.name: checked_scores(metric, texts, job.references.texts) for metric in self.metrics}
+        return {COLUMN + name: scores for name, scores in (own | joined).items()}
 
     @cached_property
     def _vocabulary(self) -> LegacyVocabulary:

@@ -1,14 +1,16 @@
 """Scores files that come from anywhere, with the controls and audits that they allow."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
 from cxrscribe.config.data import ReportSection
-from cxrscribe.config.evaluate import EvaluateParams
-from cxrscribe.errors import CxrscribeError
-from cxrscribe.evaluation.comparison import BLIND, Comparison
+from cxrscribe.config.evaluate import EvaluateParams, OutsideScores
+from cxrscribe.errors import CxrscribeError, some
+from cxrscribe.evaluation.comparison import BLIND, TITLES, Comparison, check_score
+from cxrscribe.evaluation.data_folder import read_data_folder
 from cxrscribe.evaluation.inputs.by_id import Reports, in_unit_of, join, study_key
 from cxrscribe.evaluation.inputs.files import ReportFile, Role, read_report_file
 from cxrscribe.evaluation.inputs.leaks import LeakAudit
@@ -16,99 +18,82 @@ from cxrscribe.evaluation.inputs.training import RareSentences, Training
 from cxrscribe.evaluation.labellers.base import Labeller
 from cxrscribe.evaluation.labellers.outside import LabelTables
 from cxrscribe.evaluation.labellers.own import Reader
-from cxrscribe.evaluation.results import Entry, Json, blind_entry, evaluate
+from cxrscribe.evaluation.metrics.base import metric_classes
+from cxrscribe.evaluation.metrics.outside import ScoreTables
+from cxrscribe.evaluation.outcome import Lack, Outcome
+from cxrscribe.evaluation.results import Entry, blind_entry, evaluate, fixed_entry
 from cxrscribe.evaluation.scorer import Scorer, choose_labeller
-from cxrscribe.evaluation.tables import presentation
-from cxrscribe.evaluation.tables.document import Remarks, terminal
+from cxrscribe.evaluation.systems import name_systems, split_named
+from cxrscribe.io.tables import write_csv
 from cxrscribe.knowledge.extractor import Extractor
 
-OURS, OTHER = "this system", "the other"
+BlindSearch = Callable[[Reports, Reports], str]
+"""From the training and validation reports to the report of the `blind` generator."""
+
 # A file does not name its data set. IU X-ray has under 8,000 images, and MIMIC-CXR 377,110.
 _MIMIC_TRAINING_REPORTS = 50_000
+# The search's time grows with the cube of the reports' length. IU X-ray's have 30 words.
+_LONGEST_SEARCHED = 150
 
 
 @dataclass(frozen=True)
 class ScoreRequest:
-    predictions: Path
+    predictions: Sequence[str]
+    """Each a file or `NAME=FILE`, as are those of `against`."""
     references: Path
-    against: Path | None = None
+    against: Sequence[str] = ()
     train: Path | None = None
     split: str | None = None
     section: ReportSection = "findings"
+    rank_by: str | None = None
+    pairs: Path | None = None
+    """Where to write every pair of texts that is scored, for an outside tool."""
 
 
-@dataclass(frozen=True)
-class Outcome:
-    request: ScoreRequest
-    split: str
-    comparison: Comparison
-    audit: LeakAudit | None
-    references: Reports
-
-    def as_json(self) -> Json:
-        """The system's own scores at the top level, and what it was held against beside them."""
-        content = dict(self.comparison.results[OURS].detail)
-        content |= {"split": self.split or None, "verdict": self.comparison.verdict(OURS)}
-        for key, name in (("blind", BLIND), ("against", OTHER)):
-            if result := self.comparison.results.get(name):
-                gaps = self.comparison.differences(OURS, name)
-                content[key] = {
-                    "scores": {score: estimate.value for score, estimate in result.scores.items()},
-                    "differences": {score: asdict(gap) for score, gap in gaps.items()},
-                }
-        content["leaks"] = self.audit and asdict(self.audit)
-        content["remarks"] = self.comparison.remarks(OURS) + presentation.cautions(self.comparison)
-        content["remarks"] += self.references.remarks()
-        content["left_out"] = len(self.references.left_out)
-        return content
-
-    def as_text(self) -> str:
-        request, shared = self.request, self.comparison.any_detail
-        files = f"This system is {request.predictions}"
-        files += f", and the other is {request.against}." if request.against else "."
-        split = f", split {self.split}" if self.split else ""
-        setting = f"{shared['studies']:,} references from {request.references}{split}"
-        audit = self.audit.remarks() if self.audit else ["Not done: give the training reports by --train."]
-        return terminal(
-            [
-                Remarks([files, f"{setting}; protocol {shared['protocol']}.", *self.references.remarks()]),
-                *presentation.scores(self.comparison, remarks=[presentation.STAND_IN]),
-                presentation.method(self.comparison),
-                *presentation.diagnostics(self.comparison),
-                *presentation.leaks(self.comparison, audit),
-            ]
-        )
-
-
-def score_files(request: ScoreRequest, params: EvaluateParams) -> Outcome:
-    paths = {OURS: request.predictions} | ({OTHER: request.against} if request.against else {})
+def score_files(request: ScoreRequest, params: EvaluateParams, search: BlindSearch) -> Outcome:
+    names = [kind.name for kind in metric_classes(params.metrics)]
+    paths = name_systems(request.predictions, request.against)
     systems = {
         name: read_report_file(path, Role.PREDICTION, request.section).choose(request.split)
         for name, path in paths.items()
     }
-    file = read_report_file(request.references, Role.REFERENCE, request.section)
+    first = next(iter(systems.values()))
+    file, notes = _read_references(request.references, request.section, first)
     split = file.resolve(request.split)
-    references = in_unit_of(file.choose(split), systems[OURS])
-    _refuse_another_split(systems[OURS], file, split)
+    given = file.choose(split)
+    references = in_unit_of(given, first)
+    for reports in systems.values():
+        _refuse_another_split(reports, file, split)
     entries = {name: Entry(join(reports, references), references) for name, reports in systems.items()}
-    train = _training_reports(request, file, split)
+    main = next(iter(paths)) if len(request.predictions) == 1 else None
+    outside = _score_tables(params.scores, entries, main)
+    if request.rank_by:
+        check_score(request.rank_by, [*TITLES, *names, *outside.metrics])
 
-    reader = Reader(Extractor())
-    labeller: Labeller
-    if params.labels:
-        files = [request.predictions, request.references, *filter(None, [request.against])]
-        labeller = LabelTables([Path(name) for name in params.labels], files)
-    else:
-        labeller = choose_labeller(params.labeller, Path(params.labeller).expanduser(), reader)
-    training = None
-    if train:
-        texts = train.texts
-        mimic = len(texts) >= _MIMIC_TRAINING_REPORTS
-        training = Training(texts, reader.finding_shares(texts), RareSentences.by_count(texts), mimic)
-    scorer = Scorer(params, reader, labeller, training)
-    entries[BLIND] = blind_entry(references, scorer)
+    train, val = _training_reports(request, file, split, first)
+    if references is not given:  # the rows were images, and studies are scored
+        train, val = train and in_unit_of(train, references), val and in_unit_of(val, references)
+    files, leading = list(paths.values()), len(request.predictions)
+    scorer = _scorer(params, [*files[:leading], request.references, *files[leading:]], train, outside)
+    entries[BLIND], lacks = _blind(references, train, val, scorer, search)
+    if request.pairs:
+        _write_pairs(request.pairs, entries.values(), params.seed)
+
     comparison = Comparison(dict(zip(entries, evaluate(list(entries.values()), scorer), strict=True)))
-    return Outcome(request, split, comparison, _audit(train, references) if train else None, references)
+    if comparison.clinical != "findings_f1":
+        lacks.insert(0, Lack.CODES)
+    audit = _audit(train, references) if train else None
+    ranked_by = request.rank_by or comparison.clinical
+    check_score(ranked_by, [name for result in comparison.results.values() for name in result.scores])
+    return Outcome(paths, main, references, split, comparison, ranked_by, audit, lacks, notes)
+
+
+def _read_references(
+    path: Path, section: ReportSection, predictions: Reports
+) -> tuple[ReportFile, list[str]]:
+    if path.is_dir():
+        return read_data_folder(path, section, predictions.ids)
+    return read_report_file(path, Role.REFERENCE, section), []
 
 
 def _refuse_another_split(predictions: Reports, file: ReportFile, split: str) -> None:
@@ -125,10 +110,63 @@ def _refuse_another_split(predictions: Reports, file: ReportFile, split: str) ->
         )
 
 
-def _training_reports(request: ScoreRequest, file: ReportFile, split: str) -> Reports | None:
-    if request.train:
-        return read_report_file(request.train, Role.REFERENCE, request.section).choose("train")
-    return file.choose("train") if "train" in file.splits and split != "train" else None
+def _score_tables(params: OutsideScores, entries: Mapping[str, Entry], main: str | None) -> ScoreTables:
+    tables = []
+    for name, path in map(split_named, params.tables):
+        if name and name not in entries:
+            raise CxrscribeError(f"There is no system {name!r} for {path}: choose among {some(entries)}.")
+        entry = entries.get(name or main or "")
+        tables.append((path, entry and entry.predictions))
+    return ScoreTables(params, tables)
+
+
+def _training_reports(
+    request: ScoreRequest, file: ReportFile, split: str, predictions: Reports
+) -> tuple[Reports | None, Reports | None]:
+    """And the validation reports, which either file may hold."""
+    source = _read_references(request.train, request.section, predictions)[0] if request.train else file
+    if not request.train and ("train" not in file.splits or split == "train"):
+        return None, None
+    val = next((holder.choose("val") for holder in (source, file) if "val" in holder.splits), None)
+    return source.choose("train"), val
+
+
+def _scorer(
+    params: EvaluateParams, files: Sequence[Path], train: Reports | None, outside: ScoreTables
+) -> Scorer:
+    reader = Reader(Extractor())
+    labeller: Labeller
+    if params.labels:
+        labeller = LabelTables([Path(name) for name in params.labels], files)
+    else:
+        labeller = choose_labeller(params.labeller, Path(params.labeller).expanduser(), reader)
+    training = None
+    if train:
+        texts = train.texts
+        mimic = len(texts) >= _MIMIC_TRAINING_REPORTS
+        training = Training(texts, reader.finding_shares(texts), RareSentences.by_count(texts), mimic)
+    return Scorer(params, reader, labeller, training, outside)
+
+
+def _blind(
+    references: Reports, train: Reports | None, val: Reports | None, scorer: Scorer, search: BlindSearch
+) -> tuple[Entry, list[Lack]]:
+    if train is None:
+        return blind_entry(references, scorer), [Lack.TRAINING]
+    short = sum(len(text.split()) for text in train.texts) <= _LONGEST_SEARCHED * len(train.rows)
+    if short and (entry := fixed_entry(search(train, val or train), references, scorer)):
+        return entry, [] if val else [Lack.VALIDATION]
+    return blind_entry(references, scorer), [Lack.SEARCH]
+
+
+def _write_pairs(path: Path, entries: Iterable[Entry], seed: int) -> None:
+    rows = [
+        row
+        for entry in entries
+        for reports in (entry.predictions, entry.control(seed))
+        for row in zip(entry.references.ids, reports.texts, entry.references.texts, strict=True)
+    ]
+    write_csv(path, pd.DataFrame(rows, columns=["study_id", "report", "reference"]).drop_duplicates())
 
 
 def _audit(train: Reports, references: Reports) -> LeakAudit:

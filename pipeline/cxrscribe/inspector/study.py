@@ -1,5 +1,6 @@
 """One sample: its images and reference, and what each system made of them."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -155,7 +156,7 @@ class Studies:
                     hit,
                     missed,
                     invented,
-                    {name: round(row[name], 4) for name in _SCORES},
+                    {name: round(row[name], 4) for name in _SCORES if not math.isnan(row[name])},
                     [fault for fault in FAULTS if row[fault]],
                     sentences or [Sentence(row["report"], self._spans(row["report"], truth))],
                 )

@@ -19,7 +19,27 @@ BUILT_IN: dict[str, dict[str, str]] = {
         for name in ("blind", "nearest", "teaser", "kclva", "scribe")
     },
     "encoder": {"transformers": "cxrscribe.encoders.transformer:VisionTransformer"},
-    "metric": {},
+    "metric": {
+        "rexrank_bleu": "cxrscribe.evaluation.metrics.rexrank_bleu:RexrankBleu",
+        "bertscore": "cxrscribe.evaluation.metrics.bertscore:BertScore",
+        **{
+            name: f"cxrscribe.evaluation.metrics.radeval_adapter:{kind}"
+            for name, kind in (
+                ("radgraph", "RadGraph"),
+                ("radgraph_radcliq", "RadGraphOfRadCliQ"),
+                ("radcliq", "RadCliQ"),
+                ("sembscore", "SembScore"),
+                ("ratescore", "RaTEScore"),
+                ("green", "Green"),
+                ("srrbert", "SrrBert"),
+                ("temporal", "Temporal"),
+                ("radeval_bertscore", "ModernBertScore"),
+                ("distilbert_bertscore", "DistilBertScore"),
+                ("radeval_bleu", "Bleu"),
+                ("radeval_rouge", "Rouge"),
+            )
+        },
+    },
 }
 _plugin_packages: set[str] = set()
 

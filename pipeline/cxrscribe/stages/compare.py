@@ -15,15 +15,17 @@ from cxrscribe.evaluation.inputs.by_id import Reports, in_unit_of, join, locate
 from cxrscribe.evaluation.inputs.files import Role, read_report_file
 from cxrscribe.evaluation.inputs.leaks import LeakAudit
 from cxrscribe.evaluation.inputs.training import Band
-from cxrscribe.evaluation.results import Entry, Result, blind_entry, evaluate
+from cxrscribe.evaluation.results import Entry, Result, blind_entry, evaluate, fixed_entry
 from cxrscribe.evaluation.statistics.measures import estimate_scores, key_scores
 from cxrscribe.evaluation.tables import presentation
 from cxrscribe.evaluation.tables.document import Block, Heading, Remarks, latex, markdown
 from cxrscribe.evaluation.tables.published import Setting, quoted_for
+from cxrscribe.generators.blind.params import BlindParams
+from cxrscribe.generators.blind.search import blind_report
 from cxrscribe.io.artifacts import read_json, read_table, write_json, write_table, write_text
 from cxrscribe.io.tables import write_csv
 from cxrscribe.workspace import paths
-from cxrscribe.workspace.scoring import SCORED_SPLITS, load_references, load_scorer
+from cxrscribe.workspace.scoring import SCORED_SPLITS, load_references, load_scorer, outside_file
 
 PLOTS = paths.METRICS / "plots"
 _SYNTHETIC = (
@@ -43,7 +45,7 @@ def run() -> None:
     others, remarks = _score_others(generators, params, data)
     for (split, name), result in others.items():
         results[split][name] = result
-        write_table(paths.COMPARE / "studies" / split / f"{name}.parquet", result.studies)
+        write_table(outside_file(split, name), result.studies)
     test, val = Comparison(results["test"]), Comparison(results["val"])
     audit = _audit(corpus["has_patient_ids"])
 
@@ -76,7 +78,7 @@ def run() -> None:
     tests = [
         {"split": split, **row} for split, c in (("test", test), ("val", val)) for row in c.paired_tests()
     ]
-    columns = ["split", "first", "second", "score", "difference", "low", "high", "p"]
+    columns = ["split", "first", "second", "score", "difference", "low", "high", "p", "p_adjusted"]
     write_table(paths.COMPARE / "paired.parquet", pd.DataFrame(tests, columns=columns))
     _write_plots(val)
 
@@ -90,7 +92,7 @@ def _stored(generator: str, split: str, params: EvaluateParams) -> Result:
 def _score_others(
     generators: list[str], params: EvaluateParams, data: DataParams
 ) -> tuple[dict[tuple[str, str], Result], list[str]]:
-    """Outside systems and, if `blind` did not run, its stand-in, by split and name. With remarks on them."""
+    """Outside systems, and `blind` if it did not run, by split and name. With remarks on them."""
     outside = paths.section("compare", CompareParams).outside
     if taken := [name for name in outside if name in (*generators, BLIND)]:
         raise CxrscribeError(f"{paths.PARAMS}: compare.outside: {some(taken)} is a generator: rename it.")
@@ -112,8 +114,11 @@ def _score_others(
         remarks.append(f"{name} is an outside system, scored here from {file.path.name}.{extra}")
     scorer = load_scorer(params)
     if BLIND not in generators:
-        entries["test", BLIND], entries["val", BLIND] = blind_entry(test, scorer), blind_entry(val, scorer)
-        remarks.append(presentation.STAND_IN)
+        report = blind_report(load_references("train"), val, paths.section(BLIND, BlindParams).train)
+        for split, references in (("test", test), ("val", val)):
+            searched = fixed_entry(report, references, scorer)
+            entries[split, BLIND] = searched or blind_entry(references, scorer)
+        remarks.append(presentation.SEARCHED if searched else presentation.STAND_IN)
     return dict(zip(entries, evaluate(list(entries.values()), scorer), strict=True)), remarks
 
 

@@ -1,5 +1,7 @@
 """Open the workspace's artifacts, for the `inspect` stage and the `inspect` command."""
 
+from urllib.parse import unquote
+
 import numpy as np
 import pandas as pd
 
@@ -72,7 +74,7 @@ def load_outputs() -> Outputs:
     generators = _generators()
     for split in ("test", "val"):
         own = {n: paths.split_file(paths.STUDIES, n, split, ".parquet") for n in generators}
-        added = {path.stem: path for path in sorted((paths.COMPARE / "studies" / split).glob("*.parquet"))}
+        added = {unquote(p.stem): p for p in sorted((paths.COMPARE / "studies" / split).glob("*.parquet"))}
         for system, path in (own | added).items():
             if path.exists():
                 studies.setdefault(system, []).append(read_table(path))

@@ -6,11 +6,12 @@ from pathlib import Path
 from cxrscribe.config.evaluate import CHEXBERT, OWN_LABELLER
 from cxrscribe.encoders.hub import fetch
 from cxrscribe.errors import CxrscribeError
+from cxrscribe.evaluation.metrics.base import checked_scores, load_metrics
 from cxrscribe.runtime.targets import is_target
 from cxrscribe.workspace.params import Params
 
 
-def prefetch(params: Params) -> Iterator[tuple[str, Path]]:
+def prefetch(params: Params) -> Iterator[tuple[str, Path | str]]:
     """Yield each model's name and where it lies. Those of unlisted generators are fetched too."""
     others = params.embed.encoder, params.text_features.encoder, params.teachers.text, params.teachers.image
     models = [
@@ -25,6 +26,10 @@ def prefetch(params: Params) -> Iterator[tuple[str, Path]]:
 
         for path in locate(None if labeller == CHEXBERT else Path(labeller).expanduser()):
             yield "CheXbert", path
+    for target in params.evaluate.metrics:
+        [metric] = load_metrics([target])  # some fetch their models only when they first score
+        checked_scores(metric, ["The lungs are clear."], ["There is a small pleural effusion."])
+        yield target, "loaded and tried"
     if params.terms.linker == "scispacy" and params.terms.knowledge_base is None:
         raise CxrscribeError(
             "scispaCy asks its server about the public knowledge base at every start: to work offline, "

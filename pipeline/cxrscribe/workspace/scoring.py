@@ -1,5 +1,6 @@
 """What `evaluate` and `compare` share: the references and the scorer, as the workspace holds them."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from cxrscribe.evaluation.inputs.training import RareSentences, Training
 from cxrscribe.evaluation.labellers.base import Labeller
 from cxrscribe.evaluation.labellers.outside import LabelTables
 from cxrscribe.evaluation.labellers.own import ABNORMAL_KINDS, Reader
+from cxrscribe.evaluation.metrics.outside import ScoreTables
 from cxrscribe.evaluation.scorer import Scorer, choose_labeller
 from cxrscribe.io.artifacts import read_json, read_table
 from cxrscribe.knowledge.term import Assertion
@@ -17,6 +19,12 @@ from cxrscribe.workspace import paths
 from cxrscribe.workspace.extractor import load_extractor
 
 SCORED_SPLITS = ("test", "val")
+
+
+def outside_file(split: str, system: str) -> Path:
+    """The studies of a system that `compare` scored. `urllib.parse.unquote` gives its name from the stem."""
+    stem = re.sub(r'[%/\\:*?"<>|]', lambda found: f"%{ord(found[0]):02X}", system)
+    return paths.COMPARE / "studies" / split / f"{stem}.parquet"
 
 
 def read_reports(path: Path, role: Role) -> Reports:
@@ -30,8 +38,8 @@ def load_references(split: str) -> Reports:
     codes = read_table(paths.INGEST / "studies.parquet", ["study_id", "mesh"])
     known = samples.merge(codes, on="study_id").set_index("sample_id").loc[references.ids]
     rows = [
-        replace(row, patient=patient, mesh=None if mesh is None else tuple(mesh))
-        for row, patient, mesh in zip(references.rows, known["patient_id"], known["mesh"], strict=True)
+        replace(row, study=study, patient=patient, mesh=None if mesh is None else tuple(mesh))
+        for row, (study, patient, mesh) in zip(references.rows, known.itertuples(index=False), strict=True)
     ]
     return Reports(references.origin, rows)
 
@@ -45,7 +53,9 @@ def load_scorer(params: EvaluateParams) -> Scorer:
         labeller = choose_labeller(params.labeller, paths.user_path(params.labeller), reader)
     reports = read_reports(paths.REFERENCES / "train.csv", Role.REFERENCE).texts
     mimic = read_json(paths.INGEST / "corpus.json")["name"] == "mimic-cxr"
-    return Scorer(params, reader, labeller, Training(reports, _finding_shares(), _rare(reports), mimic))
+    training = Training(reports, _finding_shares(), _rare(reports), mimic)
+    outside = ScoreTables(params.scores, [(paths.user_path(name), None) for name in params.scores.tables])
+    return Scorer(params, reader, labeller, training, outside)
 
 
 def _finding_shares() -> dict[str, float]:

@@ -1,9 +1,11 @@
 """The contract of a metric that `evaluate.metrics` names: one number for each report."""
 
 import re
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar
+from contextlib import redirect_stdout
+from typing import ClassVar, NoReturn
 
 import numpy as np
 
@@ -16,8 +18,10 @@ COLUMN = "metric_"
 _TAKEN = re.compile(
     "bleu[1-4]|meteor(_nltk|_unavailable)?|rouge_l|cider|(chexpert14|chexpert5|findings)_f1|clinical|long_tail|"
     "faults|training_overlap|image_reliance|key_scores|intervals|protocol|(coded_)?studies|patients|resamples|"
-    r"\w+_references|metrics|split|verdict|blind|against|leaks|remarks"
+    r"\w+_references|metrics|split|verdict|blind|against|leaks|remarks|"
+    r"lacks|left_out|rank|ranked_by|beats|systems|paired_tests|outside_\w+|unscored"
 )
+_REMOTE = ("crimson", "mammo_green", "radfact_ct")
 
 
 class Metric(ABC):
@@ -34,7 +38,16 @@ class Metric(ABC):
         """A finite number for each pair of raw texts. The references are those of one whole split."""
 
 
+def refuse_remote(name: str) -> NoReturn:
+    raise CxrscribeError(f"RadEval's {name} can send reports to an online service: choose a local metric.")
+
+
 def metric_classes(targets: Sequence[str]) -> list[type[Metric]]:
+    for target in targets:
+        if target in _REMOTE:
+            refuse_remote(target)
+        if targets.count(target) > 1:
+            raise CxrscribeError(f"The metric {target} is listed twice: name it once.")
     classes = [resolve("metric", target, Metric) for target in targets]
     names = [getattr(kind, "name", "") for kind in classes]
     for target, name in zip(targets, names, strict=True):
@@ -43,8 +56,14 @@ def metric_classes(targets: Sequence[str]) -> list[type[Metric]]:
     return classes
 
 
+def load_metrics(targets: Sequence[str]) -> list[Metric]:
+    with redirect_stdout(sys.stderr):  # what a metric's libraries print must not spoil `score --json`
+        return [kind() for kind in metric_classes(targets)]
+
+
 def checked_scores(metric: Metric, predictions: Sequence[str], references: Sequence[str]) -> np.ndarray:
-    scores = np.asarray(metric.score(predictions, references), float)
+    with redirect_stdout(sys.stderr):
+        scores = np.asarray(metric.score(predictions, references), float)
     if scores.shape != (len(predictions),) or not np.isfinite(scores).all():
         raise CxrscribeError(f"The metric {metric.name} must return {len(predictions)} finite numbers.")
     return scores

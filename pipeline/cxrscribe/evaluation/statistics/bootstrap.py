@@ -43,6 +43,9 @@ class Difference:
     def __str__(self) -> str:
         return f"{self.difference:+.3f} [{self.low:+.3f}, {self.high:+.3f}]"
 
+    def __neg__(self) -> "Difference":
+        return Difference(0 - self.difference, 0 - self.high, 0 - self.low, self.p)
+
     @classmethod
     def between(cls, first: Estimate, second: Estimate) -> "Difference":
         gaps = np.r_[first.value - second.value, first.resampled - second.resampled]

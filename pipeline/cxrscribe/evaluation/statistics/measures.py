@@ -33,9 +33,7 @@ def key_scores(estimates: Mapping[str, Estimate]) -> dict[str, Estimate]:
 def estimate_scores(studies: pd.DataFrame, params: EvaluateParams) -> dict[str, Estimate]:
     measures = [*overlap_measures(studies), *_clinical_measures(studies), *_tail_measures(studies)]
     measures += [_mean(f"faults.{fault}", studies[fault]) for fault in FAULTS]
-    measures += [
-        _mean(name.removeprefix(COLUMN), studies[name]) for name in studies if name.startswith(COLUMN)
-    ]
+    measures += _means(studies, [name for name in studies if name.startswith(COLUMN)])
     return estimate(measures, list(studies["patient_id"]), params.resamples, params.seed)
 
 
@@ -47,9 +45,13 @@ def overlap_measures(studies: pd.DataFrame) -> list[Measure]:
     if "meteor_statistics" in studies:
         statistics = np.stack(list(studies["meteor_statistics"]))
         measures.append(Measure(statistics, lambda sums, _: {"meteor": meteor_from_statistics(sums)}))
-    return measures + [
-        _mean(name, studies[name]) for name in ("rouge_l", "cider", "meteor_nltk") if name in studies
-    ]
+    return measures + _means(studies, ["rouge_l", "cider", "meteor_nltk"])
+
+
+def _means(studies: pd.DataFrame, columns: Sequence[str]) -> list[Measure]:
+    """A mean over only some of the studies would compare with no other, so there is none."""
+    whole = [name for name in columns if name in studies and studies[name].notna().all()]
+    return [_mean(name.removeprefix(COLUMN), studies[name]) for name in whole]
 
 
 def _mean(name: str, values: pd.Series) -> Measure:

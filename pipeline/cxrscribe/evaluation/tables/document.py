@@ -1,8 +1,9 @@
 """A document of headings, sentences and tables, written as Markdown, LaTeX or for a terminal."""
 
 import re
+import shutil
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from tabulate import tabulate
@@ -20,7 +21,7 @@ class Remarks:
 
 @dataclass(frozen=True)
 class Table:
-    """A row per system, its name first."""
+    """A row per system, pair or finding, its name first."""
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -86,16 +87,37 @@ def latex(title: str, blocks: Sequence[Block]) -> str:
 
 
 def terminal(blocks: Sequence[Block]) -> str:
-    """Tables are turned to a column per system, since there are few systems and many scores."""
+    width = shutil.get_terminal_size((_TERMINAL_WIDTH, 0)).columns
     parts = []
     for block in blocks:
         match block:
             case Heading(text):
                 parts.append(text.upper())
             case Remarks(sentences):
-                wrapper = textwrap.TextWrapper(_TERMINAL_WIDTH, "- ", "  ", break_on_hyphens=False)
+                wrapper = textwrap.TextWrapper(
+                    min(width, _TERMINAL_WIDTH), "- ", "  ", break_on_hyphens=False
+                )
                 parts.append("\n".join(wrapper.fill(_one_line(sentence)) for sentence in sentences))
             case Table(header, rows):
-                head, *body = ([_one_line(cell) for cell in row] for row in zip(header, *rows, strict=True))
-                parts.append(tabulate(body, ["", *head[1:]], "simple", disable_numparse=True))
+                parts += _fitted([[_one_line(cell) for cell in row] for row in (header, *rows)], width)
     return "\n\n".join(filter(None, parts))
+
+
+def _fitted(rows: Sequence[Sequence[str]], width: int) -> list[str]:
+    """The table as it is, or else turned to a column per row, or else in parts that repeat its names."""
+
+    def draw(cells: Iterable[Sequence[str]]) -> str:
+        return tabulate(list(cells), "firstrow", "simple", disable_numparse=True)
+
+    def fits(table: str) -> bool:
+        return max(map(len, table.splitlines())) <= width
+
+    names, *columns = zip(*rows, strict=True)
+    if whole := next(filter(fits, map(draw, (rows, [("", *names[1:]), *columns]))), None):
+        return [whole]
+    parts: list[list[Sequence[str]]] = [[]]
+    for column in columns:
+        if parts[-1] and not fits(draw(zip(names, *parts[-1], column, strict=True))):
+            parts.append([])
+        parts[-1].append(column)
+    return [draw(zip(names, *part, strict=True)) for part in parts]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from cxrscribe.errors import some
-from cxrscribe.evaluation.comparison import TITLES, Comparison
+from cxrscribe.evaluation.comparison import BLIND, SIGNIFICANT, TITLES, Comparison
 from cxrscribe.evaluation.inputs.training import Band
 from cxrscribe.evaluation.results import Json
 from cxrscribe.evaluation.statistics.bootstrap import Difference
@@ -14,6 +14,9 @@ from cxrscribe.evaluation.tables.published import Quoted
 STAND_IN = (
     "Here blind is the one reference report with the highest BLEU-4 when it is given for every study. "
     "It is picked with hindsight, from the references being scored."
+)
+SEARCHED = (
+    "blind is the one fixed report that the pipeline's generator of that name finds in the training reports."
 )
 _FEW_PATIENTS = 30
 
@@ -26,18 +29,45 @@ def _details(comparison: Comparison) -> list[tuple[str, Json]]:
     return [(system, result.detail) for system, result in comparison.results.items()]
 
 
-def _brief(comparison: Comparison) -> list[str]:
-    return ["bleu4", "rouge_l", "cider", comparison.clinical, *comparison.metrics]
-
-
 def _titles(comparison: Comparison, names: Sequence[str]) -> list[str]:
     return [comparison.titles[name] for name in names]
 
 
+def _columns(comparison: Comparison) -> list[str]:
+    known = {*OVERLAP, *comparison.metrics, *(name for r in comparison.results.values() for name in r.scores)}
+    return [name for name in comparison.titles if name in known and name != "chexpert5_f1"]
+
+
+def ranking(comparison: Comparison, by: str, remarks: Sequence[str]) -> list[Block]:
+    """The main table, best first."""
+    names, ranks = _columns(comparison), comparison.ranks(by)
+    rows = []
+    for system, rank in ranks.items():
+        detail = comparison.results[system].detail
+        values = {name: score["value"] for name, score in detail["key_scores"].items()}
+        beaten = dict.fromkeys(str(ranks[other]) for other in comparison.beats(system, by))
+        rows.append(
+            [
+                system,
+                *((str(rank), ", ".join(beaten) or "none") if by in values else ("n/a", "n/a")),
+                *(_number(values.get(name)) for name in names),
+                str(detail["image_reliance"]["distinct_reports"]),
+                comparison.verdict(system),
+            ]
+        )
+    header = ["System", "Rank", "Beats", *_titles(comparison, names), "Distinct reports", "Verdict"]
+    said = [
+        *remarks,
+        f"Ranked by {comparison.titles[by]}. Beats lists the ranks over which the lead is significant "
+        f"(p < {SIGNIFICANT}) after Benjamini-Hochberg correction for multiple tests.",
+        *(remark for system in ranks for remark in comparison.remarks(system)),
+    ]
+    return [Table(header, rows), Remarks(said + cautions(comparison))]
+
+
 def scores(comparison: Comparison, quoted: Quoted | None = None, remarks: Sequence[str] = ()) -> list[Block]:
     """The main table: overlap never appears without the blind row and a clinical score."""
-    known = {*OVERLAP, *(name for result in comparison.results.values() for name in result.scores)}
-    names = [name for name in comparison.titles if name in known and name != "chexpert5_f1"]
+    names = _columns(comparison)
 
     def row(system: str, values: Mapping[str, float], verdict: str) -> list[str]:
         return [system, *(_number(values.get(name)) for name in names), verdict]
@@ -60,6 +90,14 @@ def cautions(comparison: Comparison) -> list[str]:
     shared = comparison.any_detail
     reasons = {detail.get("meteor_unavailable") for _, detail in _details(comparison)} - {None}
     said = [f"METEOR is unavailable: {reason}" for reason in sorted(map(str, reasons))]
+    if shared["cider"] is None:
+        said.append("CIDEr is n/a: it weighs words by their rarity, which takes two different references.")
+    if comparison.lowest_wins:
+        said.append(f"Lower is better for {', '.join(_titles(comparison, comparison.lowest_wins))}.")
+    for name in comparison.metrics:
+        lacking = {system: detail.get("unscored", {}).get(name) for system, detail in _details(comparison)}
+        if gaps := [f"{count:,} reports of {system}" for system, count in lacking.items() if count]:
+            said.append(f"{comparison.titles[name]} is n/a where its tables lack a score: {', '.join(gaps)}.")
     if shared["empty_references"]:
         said.append(f"{shared['empty_references']} of the references are empty, and are scored as they are.")
     if unused := [f"{name[:60]} ({count:,})" for name, count in shared.get("unused_codes", {}).items()]:
@@ -76,10 +114,10 @@ def method(comparison: Comparison) -> Remarks:
         f"{shared['clinical']['chexpert14']['labeller']}. No Finding is one of the 14, so a normal report "
         "scores well on mostly normal studies."
     ]
-    if findings := shared["clinical"].get("findings"):
+    if coded := shared["clinical"].get("findings"):
         said.append(
             f"Findings F1 is micro-averaged against the data set's own codes for {shared['coded_studies']} "
-            f"studies; labeller: {findings['labeller']}."
+            f"studies; labeller: {coded['labeller']}."
         )
     said.append(
         f"The verdict rests on BLEU-4 and {TITLES[comparison.clinical]}. Better means that the paired 95% "
@@ -90,31 +128,32 @@ def method(comparison: Comparison) -> Remarks:
 
 
 def uncertainty(comparison: Comparison) -> list[Block]:
-    names = _brief(comparison)
-    intervals = [
-        [system, *("{:.3f} to {:.3f}".format(*detail["key_scores"][name]["interval"]) for name in names)]
-        for system, detail in _details(comparison)
-    ]
-    tests = []
-    for first, second in comparison.pairs():
-        gaps = comparison.differences(first, second)
-        tests.append([f"{first} - {second}", *(f"{gaps[n]} p={gaps[n].p:.2g}" for n in names)])
+    names = comparison.brief
+    intervals, tests = [], []
+    for system, detail in _details(comparison):
+        cells = {n: "{:.3f} to {:.3f}".format(*s["interval"]) for n, s in detail["key_scores"].items()}
+        intervals.append([system, *(cells.get(name, "n/a") for name in names)])
+    for pair in comparison.pairs():
+        gaps = comparison.differences(*pair)
+        cells = {name: f"{gap} p={comparison.adjusted[name][pair]:.2g}" for name, gap in gaps.items()}
+        tests.append([" - ".join(pair), *(cells.get(name, "n/a") for name in names)])
     blocks: list[Block] = [
         Heading("95% intervals"),
         Table(["System", *_titles(comparison, names)], intervals),
     ]
     if tests:
         blocks += [Heading("Paired differences"), Table(["Pair", *_titles(comparison, names)], tests)]
-        blocks.append(Remarks(["p is two-sided, and not adjusted for the number of tests."]))
+        said = "p is two-sided, and adjusted by Benjamini-Hochberg for each score's pairs. Intervals are not."
+        blocks.append(Remarks([said]))
     return blocks
 
 
 def image_reliance(comparison: Comparison) -> list[Block]:
-    names = ["bleu4", comparison.clinical]
+    names = ["bleu4", comparison.clinical, *comparison.metrics]
     rows, not_rerun = [], []
     for system, detail in _details(comparison):
         reliance = detail["image_reliance"]
-        drops = [str(Difference(**reliance["drop"][name])) for name in names]
+        drops = [_loss(reliance["drop"].get(name), name in comparison.lowest_wins) for name in names]
         rows.append([system, str(reliance["distinct_reports"]), f"{reliance['commonest_share']:.1%}", *drops])
         if reliance["shuffled_by"] == "reports" and not reliance["constant"]:
             not_rerun.append(system)
@@ -125,9 +164,35 @@ def image_reliance(comparison: Comparison) -> list[Block]:
         "System",
         "Distinct reports",
         "Commonest report",
-        *(f"{t} drop" for t in _titles(comparison, names)),
+        *(f"{comparison.titles[n]} {'rise' if n in comparison.lowest_wins else 'drop'}" for n in names),
     ]
     return [Heading("Does it read the image?"), Table(header, rows), Remarks(said)]
+
+
+def _loss(drop: Json | None, lowest_wins: bool) -> str:
+    """Positive if shuffling makes the score worse."""
+    return "n/a" if drop is None else str(-Difference(**drop) if lowest_wins else Difference(**drop))
+
+
+def findings(comparison: Comparison) -> list[Block]:
+    """A row per finding of the clinical score that decides, the most frequent first."""
+    coded = comparison.clinical == "findings_f1"
+    classes = {
+        system: (d["clinical"]["findings"] if coded else d["clinical"]["chexpert14"]["uncertain_positive"])[
+            "classes"
+        ]
+        for system, d in _details(comparison)
+    }
+    support = {name: scores["support"] for name, scores in classes[BLIND].items() if scores["support"]}
+    rows = [
+        [name, str(support[name])]
+        + ["{f1:.2f} ({precision:.2f}/{recall:.2f})".format(**own[name]) for own in classes.values()]
+        for name in sorted(support, key=lambda name: -support[name])
+    ]
+    truth = "the data set's own codes" if coded else "the references' CheXpert labels"
+    said = f"F1 (precision/recall) against {truth}. A finding that no study has is left out."
+    table = Table(["Finding", "Studies", *classes], rows)
+    return [Heading("Scores by finding"), table, Remarks([said])] if rows else []
 
 
 def clinical(comparison: Comparison) -> list[Block]:
@@ -170,7 +235,7 @@ def faults(comparison: Comparison) -> list[Block]:
 
 
 def leaks(comparison: Comparison, remarks: Sequence[str]) -> list[Block]:
-    shared, names = comparison.any_detail, _brief(comparison)
+    shared, names = comparison.any_detail, comparison.brief
     if "training_overlap" not in shared:
         return [Heading("Leak audit"), Remarks(remarks)]
     verbatim = shared["training_overlap"]["verbatim"]
@@ -186,5 +251,5 @@ def leaks(comparison: Comparison, remarks: Sequence[str]) -> list[Block]:
 
 
 def diagnostics(comparison: Comparison) -> list[Block]:
-    parts = (uncertainty, image_reliance, clinical, long_tail, faults)
+    parts = (uncertainty, image_reliance, findings, clinical, long_tail, faults)
     return [block for part in parts for block in part(comparison)]

@@ -3,7 +3,7 @@
 function scoreTable(split) {
   const names = Object.keys(split.scores).filter((name) => name !== "chexpert5_f1");
   const extreme = (name) => (split.lowestWins.includes(name) ? Math.min : Math.max);
-  const best = (name) => extreme(name)(...split.systems.map((system) => system.scores[name]?.value ?? 0));
+  const best = (name) => extreme(name)(...split.systems.flatMap((system) => system.scores[name]?.value ?? []));
   const measured = split.systems.map((system) => [
     el("b", system.name),
     ...names.map((name) => {
@@ -21,15 +21,16 @@ function scoreTable(split) {
 
 function gapPlot(split, score) {
   const gaps = split.gaps.filter((gap) => gap.score === score);
-  const traces = gaps.map(({ first, difference, low, high, p }) => {
-    const color = low > 0 ? "#1b9470" : high < 0 ? "#c23b4b" : GREY;
+  const traces = gaps.map(({ first, difference, low, high, p, p_adjusted = p }) => {
+    const better = split.lowestWins.includes(score) ? high < 0 : low > 0;
+    const color = better ? "#1b9470" : low > 0 || high < 0 ? "#c23b4b" : GREY;
     return {
       x: [difference],
       y: [literal(first)],
       mode: "markers",
       marker: { size: 10, color },
       error_x: { array: [high - difference], arrayminus: [difference - low], color, thickness: 2, width: 0 },
-      hovertemplate: `%{y}: %{x:+.3f} [${fixed(low)}, ${fixed(high)}], p = ${p.toPrecision(2)}<extra></extra>`,
+      hovertemplate: `%{y}: %{x:+.3f} [${fixed(low)}, ${fixed(high)}], adjusted p = ${p_adjusted.toPrecision(2)}<extra></extra>`,
     };
   });
   return plot(90 + 30 * gaps.length, () => [
@@ -37,7 +38,7 @@ function gapPlot(split, score) {
     {
       showlegend: false,
       shapes: [rule("x", 0)],
-      xaxis: { title: `${split.scores[score]}, minus blind's`, nticks: 5 },
+      xaxis: { title: `${literal(split.scores[score])}, minus blind's`, nticks: 5 },
       yaxis: { type: "category", range: [gaps.length - 0.5, -0.5] },
     },
   ]);
@@ -117,7 +118,7 @@ pages.results = ({ setting, splits, curves }) => {
         card(
           "Each system against blind",
           "blind writes one report for every study. These are paired differences with their 95% intervals.",
-          columns(["bleu4", "rouge_l", "cider", split.clinical].map((score) => gapPlot(split, score))),
+          columns(distinct(split.gaps.map((gap) => gap.score)).filter((score) => split.brief.includes(score)).map((score) => gapPlot(split, score))),
         ),
       findingsCard(split),
       reliance,

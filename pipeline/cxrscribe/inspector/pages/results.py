@@ -27,13 +27,13 @@ def _split(results: Results, split: str) -> Json:
     details, comparison = results.summary[split], results.comparison(split)
     paired = results.paired[(results.paired["split"] == split) & (results.paired["second"] == BLIND)]
     remarks = [remark for detail in details.values() for remark in detail["remarks"]]
-    known = {name for detail in details.values() for name in detail["key_scores"]}
+    known = {name for detail in details.values() for name in (*detail["key_scores"], *comparison.metrics)}
     tables = (presentation.image_reliance, presentation.long_tail, presentation.faults)
     return {
         "samples": comparison.any_detail["studies"],
         "scores": {name: title for name, title in comparison.titles.items() if name in known},
         "lowestWins": comparison.lowest_wins,
-        "clinical": comparison.clinical,
+        "brief": comparison.brief,
         "systems": [
             {"name": name, "verdict": d["verdict"], "scores": d["key_scores"], "classes": _classes(d)}
             for name, d in details.items()

@@ -21,10 +21,14 @@ def summarise(design: Design, runs: Mapping[str, Sequence[Scored]], params: Eval
         row.label: [key_scores(estimate_scores(run.studies, params)) for run in runs[row.label]]
         for row in design.rows
     }
-    shown = [name for name in _SHOWN if all(name in run for own in seeds.values() for run in own)]
+
+    def everywhere(name: str) -> bool:
+        return all(name in run for own in seeds.values() for run in own)
+
+    shown = list(filter(everywhere, _SHOWN))
     clinical = shown[-1]
     detail = runs[design.rows[0].label][0].detail
-    more = {name: metric["title"] for name, metric in detail.get("metrics", {}).items()}
+    more = {name: metric["title"] for name, metric in detail.get("metrics", {}).items() if everywhere(name)}
     shown, tested, titles = [*shown, *more], ["bleu4", "rouge_l", clinical, *more], TITLES | more
 
     scores = [

@@ -1,0 +1,116 @@
+"""Per-study scores that an outside tool wrote."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cxrscribe.config.evaluate import OutsideScores
+from cxrscribe.corpus.columns import STUDY_ID
+from cxrscribe.errors import CxrscribeError, some
+from cxrscribe.evaluation.inputs.by_id import Reports, locate
+from cxrscribe.io.tables import read_user_table
+
+_KEYS = {
+    "study_id": ["dicom_id", "image_id", *STUDY_ID],
+    "report": ["prediction", "model_prediction", "generated", "hypothesis"],
+}
+# A tool that runs in batches, or in half precision, scores one pair a little differently each time.
+_ALIKE = 1e-3
+
+
+@dataclass(frozen=True)
+class _Column:
+    path: Path
+    scores: dict[str, dict[str, list[float]]]
+    """By study id and report."""
+    only_for: Path | None
+    """The file of predictions, if the table did not hold their text."""
+
+
+def _spaced(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _number(path: Path, row: int, column: str, cell: str) -> float:
+    try:
+        value = float(cell.replace(",", ".").replace("−", "-"))
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        raise CxrscribeError(f"{path}, row {row}: {column} is {cell[:20]!r}: write a number.")
+    return value
+
+
+def _with_reports(path: Path, table: pd.DataFrame, owner: Reports | None) -> pd.DataFrame:
+    if owner is None:
+        raise CxrscribeError(
+            f"{path} does not say which reports it scores: add their text as a column named report, "
+            "or give it to `score` as SYSTEM=FILE."
+        )
+    if len(repeated := table["study_id"][table["study_id"].duplicated()]):
+        raise CxrscribeError(f"{path} has more than one row for {some(repeated)}: keep one.")
+    rows = locate(owner.ids, list(table["study_id"]))
+    if missing := [study for study, row in zip(owner.ids, rows, strict=True) if row is None]:
+        raise CxrscribeError(f"{path} has no row for {some(missing)} of {owner.origin}: score them all.")
+    return table.iloc[rows].assign(report=owner.texts)
+
+
+class ScoreTables:
+    """A row scores one report for one study, whichever system wrote it, so it may serve `blind` and the
+    shuffled reports too. A table without the reports' text scores the predictions given with it."""
+
+    def __init__(self, params: OutsideScores, tables: Sequence[tuple[Path, Reports | None]]) -> None:
+        columns = [*params.higher, *params.lower]
+        names = {"outside_" + re.sub(r"\W+", "_", column.lower()).strip("_"): column for column in columns}
+        if len(names) < len(columns):
+            raise CxrscribeError(f"Two of the columns {some(columns)} are spelt alike: name each once.")
+        self.metrics = {
+            name: {"title": f"{column} (outside)", "higher_is_better": column in params.higher}
+            for name, column in names.items()
+        }
+        self._columns: dict[str, list[_Column]] = {name: [] for name in names}
+        for path, owner in tables:
+            self._read(path, owner, names)
+        if absent := [column for name, column in names.items() if not self._columns[name]]:
+            raise CxrscribeError(
+                f"{some(path for path, _ in tables)}: no column {some(absent)}: check its name."
+            )
+
+    def scores(self, predictions: Reports, references: Reports) -> dict[str, np.ndarray]:
+        """By metric. NaN where no table has that report for that study."""
+        return {name: _join(columns, predictions, references) for name, columns in self._columns.items()}
+
+    def _read(self, path: Path, owner: Reports | None, columns: Mapping[str, str]) -> None:
+        table = read_user_table(path, _KEYS | {column: [] for column in columns.values()}, ["study_id"])
+        if not (held := {name: column for name, column in columns.items() if column in table}):
+            raise CxrscribeError(f"{path} has no column {' or '.join(columns.values())}: check the names.")
+        only_for = None if "report" in table or owner is None else owner.origin
+        if "report" not in table:
+            table = _with_reports(path, table, owner)
+        for name, column in held.items():
+            self._columns[name].append(read := _Column(path, {}, only_for))
+            for row, study, report, cell in table[["study_id", "report", column]].itertuples(name=None):
+                values = read.scores.setdefault(study, {}).setdefault(_spaced(report), [])
+                values.append(_number(path, row, column, cell))
+
+
+def _join(columns: Sequence[_Column], predictions: Reports, references: Reports) -> np.ndarray:
+    columns = [column for column in columns if column.only_for in (None, predictions.origin)]
+    found: list[list[float]] = [[] for _ in references.rows]
+    for column in columns:
+        studies = list(column.scores.values())
+        places = locate(references.ids, list(column.scores))
+        for values, text, place in zip(found, predictions.texts, places, strict=True):
+            values += [] if place is None else studies[place].get(_spaced(text), [])
+    if unclear := [
+        i for i, values in zip(references.ids, found, strict=True) if values and np.ptp(values) > _ALIKE
+    ]:
+        raise CxrscribeError(
+            f"{some(column.path for column in columns)}: two scores for {some(unclear)}: keep one."
+        )
+    return np.array([values[0] if values else np.nan for values in found])
