@@ -2,6 +2,7 @@
 # `cxrscribe upgrade` replaces this file: keep stages of your own in another folder's dvc.yaml.
 vars:
   - run: python -P -m cxrscribe.stages
+  - trials: {}
 
 stages:
   # Checks params.yaml, and digests the code of each stage and your files. Those are never dependencies
@@ -220,6 +221,28 @@ stages:
       metrics:
         - metrics/${item}.json: {cache: false}
         - metrics/${item}.val.json: {cache: false}
+
+  # `generate` and `evaluate` on validation alone. There is one only in an experiment of `cxrscribe sweep`.
+  trial:
+    foreach: ${trials}
+    do:
+      cmd: ${run} trial ${key}
+      deps:
+        - data/trained/${key}
+        - data/inputs/${key}.json
+        - data/ingest/studies.parquet
+        - data/ingest/corpus.json
+        - data/terms
+        - data/partition
+        - data/watch/evaluate.json
+        - data/watch/terms.json
+        - data/code/trial@${key}.json
+      params:
+        - ${key}.generate
+        - evaluate
+        - terms
+      outs:
+        - data/trials/${key}
 
   bundle:
     foreach: ${generators}

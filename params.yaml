@@ -319,8 +319,16 @@ evaluate:
   meteor: true
   # Add NLTK's METEOR, a different and much higher score, as `meteor_nltk`. It needs WordNet.
   nltk_meteor: false
-  # More metrics, each a built-in name or a plug-in as `module:Class`.
+  # More metrics: rexrank_bleu, bertscore, one of RadEval's, or a plug-in as `module:Class`.
   metrics: []
+  # Per-study scores from an outside tool.
+  scores:
+    # Each row has a study_id, a report and that report's scores.
+    tables: []
+    # The columns to join in which higher is better.
+    higher: []
+    # Those in which lower is better.
+    lower: []
   # What reads CheXpert classes from a report: `cxrscribe`, `chexbert` (from the hub), or the path
   # of a CheXbert checkpoint.
   labeller: "cxrscribe"
@@ -334,3 +342,6 @@ evaluate:
 compare:
   # Other systems' predictions, as `name: path` of any file that `cxrscribe score` reads.
   outside: {}
+
+# Leave this empty. In its experiments, `cxrscribe sweep` enters the generators that it tries.
+trials: {}

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import typer
 from typer.testing import CliRunner
@@ -12,6 +13,7 @@ import cxrscribe
 from cxrscribe.cli.score import score
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.knowledge.labels import CHEXPERT_CLASSES
+from cxrscribe.plugins.metric import Metric
 from tests.evaluation.samples import NORMAL, corpus, needs_java, save
 
 STUDIES = corpus(80)
@@ -71,6 +73,125 @@ def test_varied_reports_that_ignore_the_image_are_flagged():
     assert "shows no sign of reading the image" in result["remarks"][0]
 
 
+def test_many_systems_are_ranked_in_one_table():
+    Path("runs").mkdir()
+    half = STUDIES.assign(report=STUDIES["report"].where(STUDIES.index < 40, NORMAL))
+    save(Path("runs/lr=3.csv"), half)
+    save(Path("blind.csv"), half)
+    files = (
+        "fixed.csv",
+        "runs/lr=3.csv",
+        "R2Gen (ours)=perfect.csv",
+        "references.csv",
+        "--against",
+        "blind.csv",
+    )
+    result = run(*files, "--no-meteor", "--json")
+    ranks = [(name, system["rank"]) for name, system in result["systems"].items()]
+    assert ranks == [("R2Gen (ours)", 1), ("lr=3", 2), ("blind.csv", 2), ("fixed", 4), ("blind", 4)]
+    assert result["systems"]["lr=3"]["beats"] == ["fixed", "blind"] and "bleu4" not in result
+    # Eight of the ten pairs have the least p that there is, and the two ties have 1.
+    tests = [test for test in result["paired_tests"] if test["score"] == "findings_f1"]
+    assert sorted(test["p_adjusted"] for test in tests) == pytest.approx([2 / 1001 * 10 / 8] * 8 + [1, 1])
+    assert "| R2Gen (ours) | 1 | 2, 4 | 1.000 |" in run(*files, "--no-meteor", "--format", "markdown")
+    assert "R2Gen (ours) & 1 & 2, 4 & 1.000 &" in run(*files, "--no-meteor", "--format", "latex", "--brief")
+
+
+def test_every_against_is_kept_and_one_system_stays_at_the_top_level():
+    others = "--against", "fixed.csv", "--against", "references.csv"
+    result = run("perfect.csv", "references.csv", *others, "--no-meteor", "--json")
+    assert set(result["systems"]) == {"perfect", "fixed", "references", "blind"}
+    assert result["rouge_l"] == result["against"]["scores"]["rouge_l"] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["blind=fixed.csv"], "Two systems are named blind"),
+        (["fixed.csv", "fixed.csv"], "Two systems are named fixed.csv"),
+        (["A=gone.csv"], "^gone.csv does not exist"),
+        (["fixed.csv", "--rank-by", "blue"], "no score 'blue' to rank by"),
+        (["fixed.csv", "--metric", "crimson"], "online service"),
+        (["fixed.csv", "--scores", "fixed.csv"], "together with --higher"),
+        (["fixed.csv", "--scores", "A=fixed.csv", "--lower", "x"], "no system 'A'"),
+        (["fixed.csv", "--write-pairs", "perfect.csv"], "perfect.csv exists"),
+    ],
+)
+def test_a_mistake_is_named(arguments, message):
+    with pytest.raises(CxrscribeError, match=message):
+        run(*arguments, "references.csv")
+
+
+def test_the_verdict_says_what_it_lacks():
+    save(Path("bare.csv"), STUDIES[["study_id", "report"]])
+    result = run("perfect.csv", "bare.csv", "--no-meteor", "--json")
+    assert result["lacks"] == ["codes", "training"]
+    assert "The verdict lacks human codes" in run("perfect.csv", "bare.csv", "--no-meteor", "--brief")
+    splits = {"train": corpus(8, "t"), "val": corpus(4, "v"), "test": STUDIES}
+    save(Path("all.csv"), pd.concat(table.assign(split=split) for split, table in splits.items()))
+    assert run("perfect.csv", "all.csv", "--no-meteor", "--json")["lacks"] == []
+
+
+def test_cider_is_undefined_on_one_study():
+    save(Path("one.csv"), STUDIES[:1])
+    assert run("one.csv", "one.csv", "--no-meteor", "--json")["cider"] is None
+    assert "CIDEr n/a n/a" in run("one.csv", "one.csv", "--no-meteor")
+
+
+class Missed(Metric):
+    name, title, higher_is_better = "missed", "Words missed", False
+
+    def score(self, predictions, references):
+        print("as libraries do")
+        return [len(set(r.split()) - set(p.split())) for p, r in zip(predictions, references, strict=True)]
+
+
+def test_a_plugin_metric_has_every_test_and_may_be_better_when_lower():
+    arguments = "fixed.csv", "perfect.csv", "references.csv", "--metric", "tests.cli.test_score:Missed"
+    result = run(*arguments, "--rank-by", "missed", "--no-meteor", "--json")
+    assert next(iter(result["systems"])) == "perfect"
+    perfect = result["systems"]["perfect"]
+    assert (perfect["missed"], perfect["intervals"]["missed"], perfect["remarks"]) == (0, [0, 0], [])
+    rise = perfect["image_reliance"]["shuffled"]["missed"]
+    text = run(*arguments, "--no-meteor")
+    assert rise > 1 and "Words missed rise" in text and f" +{rise:.3f} [+" in text
+
+
+def test_an_outside_tool_scores_the_controls_too_from_the_written_pairs():
+    files = "perfect.csv", "references.csv", "--no-meteor", "--json"
+    own = run(*files, "--metric", "tests.cli.test_score:Missed", "--write-pairs", "pairs.csv")
+    pairs = pd.read_csv("pairs.csv")
+    save(
+        Path("tool.csv"),
+        pairs.assign(**{"Miss-v1": Missed().score(pairs["report"], pairs["reference"])})[::-1],
+    )
+    joined = run(*files, "--scores", "tool.csv", "--lower", "Miss-v1")
+    for part in (
+        lambda result: result["blind"]["differences"],
+        lambda result: result["image_reliance"]["drop"],
+    ):
+        assert part(joined)["outside_miss_v1"] == part(own)["missed"]
+        assert part(own)["missed"]["high"] < 0
+
+
+def test_scores_by_id_belong_to_one_system_and_leave_the_others_without():
+    table = STUDIES[["study_id"]].assign(green=["0,25", "0,75"] * 40)
+    save(Path("tool.csv"), table)
+    files = "fixed.csv", "perfect.csv", "references.csv", "--no-meteor", "--higher", "green"
+    systems = run(*files, "--scores", "fixed=tool.csv", "--json")["systems"]
+    assert [systems[name]["outside_green"] for name in ("fixed", "perfect", "blind")] == [0.5, None, None]
+    assert "lack a score: 80 reports of perfect" in run(*files, "--scores", "fixed=tool.csv")
+    with pytest.raises(CxrscribeError, match="does not say which reports"):
+        run(*files, "--scores", "tool.csv")
+    for faulty, message in (
+        (table[1:], "no row for s0"),
+        (table.assign(green="nan"), "row 2: green is 'nan'"),
+    ):
+        save(Path("tool.csv"), faulty)
+        with pytest.raises(CxrscribeError, match=message):
+            run(*files, "--scores", "fixed=tool.csv")
+
+
 def test_without_java_the_rest_runs(monkeypatch):
     monkeypatch.setenv("PATH", "")
     result = run("perfect.csv", "references.csv", "--json")
@@ -114,7 +235,8 @@ def test_outside_labels_replace_ours_and_are_named():
 def test_scoring_imports_no_torch():
     program = (
         "import sys; from pathlib import Path; from cxrscribe.cli.score import score\n"
-        "score(Path('fixed.csv'), Path('references.csv'), meteor=False); print(sys.modules.get('torch'))"
+        "score(['fixed.csv'], Path('references.csv'), ['rexrank_bleu'], train=Path('fixed.csv'), meteor=False)\n"
+        "print(sys.modules.get('torch'))"
     )
     environment = {**os.environ, "PYTHONPATH": str(Path(cxrscribe.__file__).parents[1])}
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, env=environment)

@@ -80,8 +80,9 @@ def test_the_table_states_its_setting_and_its_verdicts():
         assert caption in text and "SYNTHETIC" in text and "blind is constant" in text
         assert "quoted" not in text and "LEAK" not in text
     assert "| 1.000 | 1.000 | better than blind |" in page
+    assert "| effusion | 20 | 0.00 (0.00/0.00) | 1.00 (1.00/1.00) |" in page
     paired = read_table(Path("data/compare/paired.parquet")).set_index(["split", "score"])
-    assert paired.loc["test", "findings_f1"].tolist() == ["nearest", "blind", 1, 1, 1, 2 / 1001]
+    assert paired.loc["test", "findings_f1"].tolist() == ["nearest", "blind", 1, 1, 1, 2 / 1001, 2 / 1001]
     assert pd.read_csv("metrics/plots/scores.csv")["clinical_f1"].tolist() == [0, 1]
     assert results() == page
 
@@ -97,12 +98,12 @@ def test_published_rows_and_leaks_are_shown():
     assert "each study stands for a patient" in page
 
 
-def test_outside_systems_join_and_a_missing_blind_gets_a_stand_in():
+def test_outside_systems_join_and_a_missing_blind_is_searched_for():
     save(Path("theirs.csv"), pd.concat(SPLITS.values()).assign(report="Lungs are clear."))
     configure(["nearest"], {"their_model": "theirs.csv"})
     page = results()
     assert r"their\_model is no better than blind on any score" in page
-    assert "3 of its reports are for other studies" in page and "picked with hindsight" in page
+    assert "3 of its reports are for other studies" in page and "finds in the training reports" in page
     assert list(read_json(Path("data/compare/results.json"))["val"]) == ["nearest", "their_model", "blind"]
 
     save(Path("theirs.csv"), SPLITS["test"][1:])

@@ -9,6 +9,7 @@ from cxrscribe.cli.predict import predict
 from cxrscribe.cli.reproduce import reproduce
 from cxrscribe.cli.rexrank import rexrank
 from cxrscribe.cli.score import score
+from cxrscribe.cli.sweep import sweep
 from cxrscribe.cli.terms import terms
 from cxrscribe.cli.validate import validate
 from cxrscribe.cli.workspace import init, new, prefetch, preset, repair, upgrade
@@ -28,6 +29,7 @@ for command in (
     preset,
     prefetch,
     reproduce,
+    sweep,
     check,
     download,
     predict,

@@ -3,18 +3,16 @@
 import json
 
 from cxrscribe.config.evaluate import EvaluateParams
-from cxrscribe.evaluation.inputs.by_id import join
-from cxrscribe.evaluation.inputs.files import Role
-from cxrscribe.evaluation.results import Entry, evaluate, headline
+from cxrscribe.evaluation.results import evaluate, headline
 from cxrscribe.io.artifacts import write_json, write_table, write_text
 from cxrscribe.runtime.progress import note
 from cxrscribe.workspace import paths
-from cxrscribe.workspace.scoring import SCORED_SPLITS, load_references, load_scorer, read_reports
+from cxrscribe.workspace.scoring import SCORED_SPLITS, load_entry, load_scorer
 
 
 def run(generator: str) -> None:
     params = paths.section("evaluate", EvaluateParams)
-    entries = [_entry(generator, split) for split in SCORED_SPLITS]
+    entries = [load_entry(paths.PREDICTIONS, generator, split) for split in SCORED_SPLITS]
     scorer = load_scorer(params)
     for split, result in zip(SCORED_SPLITS, evaluate(entries, scorer), strict=True):
         write_table(paths.split_file(paths.STUDIES, generator, split, ".parquet"), result.studies)
@@ -24,15 +22,3 @@ def run(generator: str) -> None:
         write_text(paths.split_file(paths.METRICS, generator, split, ".json"), brief)
     if params.meteor and scorer.meteor_unavailable:
         note(f"METEOR is unavailable: {scorer.meteor_unavailable}")
-
-
-def _entry(generator: str, split: str) -> Entry:
-    references = load_references(split)
-    predictions, shuffled = (
-        join(
-            read_reports(paths.split_file(paths.PREDICTIONS, generator, split, suffix), Role.PREDICTION),
-            references,
-        )
-        for suffix in (".csv", ".shuffled.csv")
-    )
-    return Entry(predictions, references, shuffled)

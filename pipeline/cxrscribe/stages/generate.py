@@ -1,6 +1,7 @@
 """Write one generator's reports for validation and test, from their own images and from shuffled ones."""
 
 from dataclasses import asdict, replace
+from pathlib import Path
 
 import pandas as pd
 
@@ -21,10 +22,12 @@ _STUDIES_WITH_TOPICS = 200
 
 
 def run(name: str) -> None:
-    on_ranks(lambda: _generate(name), "generate", name)
+    on_ranks(
+        lambda: write_reports(name, ["val", "test"], paths.PREDICTIONS, paths.EVIDENCE), "generate", name
+    )
 
 
-def _generate(name: str) -> None:
+def write_reports(name: str, splits: list[str], folder: Path, evidence_folder: Path) -> None:
     generator = load_generator(paths.TRAINED / name).to(device())
     params = paths.section(name, generator.section)
 
@@ -43,11 +46,11 @@ def _generate(name: str) -> None:
         table = pd.DataFrame(
             {"study_id": samples["sample_id"], "report": [report.text for report in reports]}
         )
-        write_csv(paths.split_file(paths.PREDICTIONS, name, split, suffix), table)
+        write_csv(paths.split_file(folder, name, split, suffix), table)
         return reports
 
     evidence = []
-    for split in ("val", "test"):
+    for split in splits:
         samples = read_samples(split)
         images = image_set(samples, params.needs())
         for number, report in enumerate(write(images, samples, split, ".csv")):
@@ -65,4 +68,4 @@ def _generate(name: str) -> None:
             ".shuffled.csv",
         )
     if ranks.is_first():
-        write_table(paths.EVIDENCE / f"{name}.parquet", pd.DataFrame(evidence))
+        write_table(evidence_folder / f"{name}.parquet", pd.DataFrame(evidence))

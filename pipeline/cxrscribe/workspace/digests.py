@@ -28,7 +28,7 @@ def _stages(params: Params) -> Iterator[tuple[str, list[str]]]:
     teacher = named("encoder", encoder_target(params.teachers.image or ""))
     for stage in sorted(path.stem for path in Path(__file__).parents[1].glob("stages/[!_]*.py")):
         module = f"cxrscribe.stages.{stage}"
-        if stage not in ("train", "generate", "evaluate", "bundle", "source"):
+        if stage not in ("train", "generate", "evaluate", "bundle", "trial", "source"):
             yield (
                 stage,
                 [module, *{"features": encoder, "teachers": teacher, "compare": metrics}.get(stage, [])],
@@ -38,7 +38,9 @@ def _stages(params: Params) -> Iterator[tuple[str, list[str]]]:
                 section = getattr(params, name)
                 used = named("generator", section.target or name)
                 used += encoder if stage == "bundle" or "images" in section.needs() else []
-                yield f"{stage}@{name}", [module, *(metrics if stage == "evaluate" else used)]
+                used = {"evaluate": metrics, "trial": used + metrics}.get(stage, used)
+                if stage != "trial" or name in params.trials:
+                    yield f"{stage}@{name}", [module, *used]
 
 
 @contextmanager

@@ -58,13 +58,20 @@ class Params(Section):
     scribe: ScribeParams = ScribeParams()
     evaluate: EvaluateParams = EvaluateParams()
     compare: CompareParams = CompareParams()
+    trials: dict[str, bool] = Field(default={})
+    """Leave this empty. In its experiments, `cxrscribe sweep` enters the generators that it tries."""
+
+    @classmethod
+    def known_generators(cls) -> list[str]:
+        """Listed or not."""
+        return [
+            name for name, field in cls.model_fields.items() if isinstance(field.default, GeneratorParams)
+        ]
 
     @field_validator("generators")
     @classmethod
     def _known_and_distinct(cls, names: list[str]) -> list[str]:
-        known = [
-            name for name, field in cls.model_fields.items() if isinstance(field.default, GeneratorParams)
-        ]
+        known = cls.known_generators()
         for name in names:
             if name not in known:
                 raise ValueError(

@@ -6,6 +6,7 @@ from pathlib import Path
 from cxrscribe.config.base import S, read_yaml, validate
 
 PARAMS = Path("params.yaml")
+STAGES = Path("dvc.yaml")
 DATA = Path("data")
 MODELS = Path("models")
 METRICS = Path("metrics")
@@ -30,8 +31,10 @@ TRAINED = DATA / "trained"
 PREDICTIONS = DATA / "predictions"
 EVIDENCE = DATA / "evidence"
 COMPARE = DATA / "compare"
+TRIALS = DATA / "trials"
 STUDIES = METRICS / "studies"
 CURVES = METRICS / "training"
+SWEEP_PLOTS = Path("dvc_plots", "sweep.html")
 
 
 def section(name: str, kind: type[S]) -> S:

@@ -5,13 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from cxrscribe.config.evaluate import EvaluateParams
-from cxrscribe.evaluation.inputs.by_id import Reports
+from cxrscribe.evaluation.inputs.by_id import Reports, join
 from cxrscribe.evaluation.inputs.files import Role, read_report_file
 from cxrscribe.evaluation.inputs.training import RareSentences, Training
 from cxrscribe.evaluation.labellers.base import Labeller
 from cxrscribe.evaluation.labellers.outside import LabelTables
 from cxrscribe.evaluation.labellers.own import ABNORMAL_KINDS, Reader
 from cxrscribe.evaluation.metrics.outside import ScoreTables
+from cxrscribe.evaluation.results import Entry
 from cxrscribe.evaluation.scorer import Scorer, choose_labeller
 from cxrscribe.io.artifacts import read_json, read_table
 from cxrscribe.knowledge.term import Assertion
@@ -42,6 +43,16 @@ def load_references(split: str) -> Reports:
         for row, (study, patient, mesh) in zip(references.rows, known.itertuples(index=False), strict=True)
     ]
     return Reports(references.origin, rows)
+
+
+def load_entry(folder: Path, generator: str, split: str) -> Entry:
+    """What a generator wrote into that folder, from its own images and from shuffled ones."""
+    references = load_references(split)
+    predictions, shuffled = (
+        join(read_reports(paths.split_file(folder, generator, split, suffix), Role.PREDICTION), references)
+        for suffix in (".csv", ".shuffled.csv")
+    )
+    return Entry(predictions, references, shuffled)
 
 
 def load_scorer(params: EvaluateParams) -> Scorer:

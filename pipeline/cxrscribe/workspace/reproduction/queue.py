@@ -4,7 +4,8 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -29,7 +30,9 @@ class Scored:
     detail: dict[str, Any]
 
 
-def run_missing(experiments: Sequence[Experiment], settings: Sequence[str], jobs: int) -> None:
+def run_missing(
+    experiments: Sequence[Experiment], settings: Sequence[str], jobs: int, stage: str = "evaluate"
+) -> None:
     """Queue what has neither finished nor been queued, under the user's `settings`, and run the queue."""
     missing = [experiment for experiment in experiments if not _commit(experiment)]
     note(f"{len(experiments) - len(missing)} of {len(experiments)} experiments are finished.")
@@ -40,7 +43,7 @@ def run_missing(experiments: Sequence[Experiment], settings: Sequence[str], jobs
     for experiment in missing:
         if experiment.name not in waiting:
             options = [word for setting in (*settings, *experiment.settings) for word in ("-S", setting)]
-            targets = [f"evaluate@{row.generator}" for row in experiment.rows]
+            targets = [f"{stage}@{row.generator}" for row in experiment.rows]
             _output(*_DVC, "exp", "run", "--queue", "--name", experiment.name, *options, *targets)
     command = [*_DVC, "exp", "run", "--run-all", "--jobs", str(jobs)]
     subprocess.run(command, stdout=sys.stderr, env=_environment(jobs))
@@ -50,22 +53,29 @@ def run_missing(experiments: Sequence[Experiment], settings: Sequence[str], jobs
 
 def read_scores(experiment: Experiment, split: str) -> dict[str, Scored]:
     """By row label."""
-    files = DVCFileSystem(".", rev=_commit(experiment))
-    scored = {}
+    with outputs(experiment) as files:
+        return {row.label: read_scored(files, paths.STUDIES, row.generator, split) for row in experiment.rows}
+
+
+def read_scored(files: DVCFileSystem, folder: Path, generator: str, split: str) -> Scored:
+    table, detail = (
+        f"/{paths.split_file(folder, generator, split, suffix).as_posix()}"
+        for suffix in (".parquet", ".json")
+    )
+    with files.open(table) as file:
+        return Scored(pd.read_parquet(file), json.loads(files.read_bytes(detail)))
+
+
+@contextmanager
+def outputs(experiment: Experiment) -> Iterator[DVCFileSystem]:
+    """The files of a finished experiment."""
     try:
-        for row in experiment.rows:
-            table, detail = (
-                f"/{paths.split_file(paths.STUDIES, row.generator, split, suffix).as_posix()}"
-                for suffix in (".parquet", ".json")
-            )
-            with files.open(table) as file:
-                scored[row.label] = Scored(pd.read_parquet(file), json.loads(files.read_bytes(detail)))
+        yield DVCFileSystem(".", rev=_commit(experiment))
     except (OSError, DvcException) as error:
         raise CxrscribeError(
             f"The scores of {experiment.name} are no longer in DVC's cache: "
             f"run `dvc exp remove {experiment.name}`, then this command again."
         ) from error
-    return scored
 
 
 def _environment(jobs: int = 1) -> dict[str, str]:

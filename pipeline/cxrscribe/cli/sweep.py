@@ -1,0 +1,37 @@
+"""`cxrscribe sweep`."""
+
+from typing import Annotated
+
+import typer
+
+from cxrscribe.runtime.process import run_code_beside
+
+
+def sweep(
+    values: Annotated[
+        list[str],
+        typer.Argument(metavar="KEY=A,B...", help="Such as scribe.train.learning_rate=1e-3,3e-3."),
+    ],
+    generator: Annotated[str | None, typer.Option(help="The one to try, if no key names it.")] = None,
+    rank_by: Annotated[
+        str | None, typer.Option(help="A score, such as rouge_l.", show_default="BLEU-4 + clinical F1")
+    ] = None,
+    apply: Annotated[bool, typer.Option("--apply", help="Write the best values into params.yaml.")] = False,
+    jobs: Annotated[int, typer.Option(min=1, help="Trials at a time.")] = 1,
+) -> None:
+    """Try every combination of values on validation alone. Finished trials are not run again."""
+    run_code_beside("cxrscribe")  # experiments are named after the code that runs them
+    from cxrscribe.evaluation.tables.document import Remarks, terminal
+    from cxrscribe.io.artifacts import write_text
+    from cxrscribe.workspace import paths
+    from cxrscribe.workspace.sweep import plots, trials
+
+    standings = trials.sweep(values, generator, rank_by, jobs)
+    blocks = standings.blocks()
+    write_text(paths.SWEEP_PLOTS, plots.plot(standings))
+    if apply:
+        trials.apply(standings.ranked[0].trial)
+        step = f"{paths.PARAMS} now has those values. `dvc repro` reuses that training, and scores test."
+    else:
+        step = f"Add --apply to write those values into {paths.PARAMS}."
+    print(terminal([*blocks, Remarks([f"Plots: {paths.SWEEP_PLOTS}", step])]))

@@ -1,0 +1,24 @@
+"""For a sweep: write and score one generator's reports on the validation split alone."""
+
+from cxrscribe.config.evaluate import EvaluateParams
+from cxrscribe.evaluation.results import evaluate
+from cxrscribe.io.artifacts import write_json, write_table
+from cxrscribe.runtime import ranks
+from cxrscribe.stages.generate import write_reports
+from cxrscribe.workspace import paths
+from cxrscribe.workspace.compute import on_ranks
+from cxrscribe.workspace.scoring import load_entry, load_scorer
+
+
+def run(name: str) -> None:
+    on_ranks(lambda: _try(name), "trial", name)
+
+
+def _try(name: str) -> None:
+    folder = paths.TRIALS / name
+    write_reports(name, ["val"], folder, folder / "evidence")
+    if ranks.is_first():
+        scorer = load_scorer(paths.section("evaluate", EvaluateParams))
+        [result] = evaluate([load_entry(folder, name, "val")], scorer)
+        write_table(paths.split_file(folder, name, "val", ".parquet"), result.studies)
+        write_json(paths.split_file(folder, name, "val", ".json"), result.detail)

@@ -1,0 +1,1 @@
+"""Sweeps: a grid of values tried as DVC experiments, and judged on validation alone."""

@@ -1,0 +1,45 @@
+"""A sweep's trials, run in this process instead of through DVC's queue."""
+
+from cxrscribe.config.base import read_yaml
+from cxrscribe.evaluation.comparison import Comparison
+from cxrscribe.evaluation.results import Result
+from cxrscribe.evaluation.statistics.measures import estimate_scores, key_scores
+from cxrscribe.evaluation.tables.document import terminal
+from cxrscribe.io.artifacts import read_json, read_table
+from cxrscribe.workspace.sweep.grid import build_grid
+from cxrscribe.workspace.sweep.plots import plot
+from cxrscribe.workspace.sweep.standings import Run, Standings
+from tests.pipeline import tiny
+
+
+def test_a_trial_scores_validation_as_the_pipeline_does_and_never_opens_test(copy):
+    (copy / "data/references/test.csv").unlink()
+    tiny.run(copy, "trial nearest")
+    written = {path.name for path in (copy / "data/trials/nearest").glob("*.*")}
+    assert written == {f"nearest.val.{end}" for end in ("csv", "shuffled.csv", "parquet", "json")}
+    ours, theirs = (
+        copy / folder / "nearest.val.json" for folder in ("data/trials/nearest", "metrics/studies")
+    )
+    assert read_json(ours) == read_json(theirs)
+
+
+def test_trials_are_ranked_in_a_table_that_fits_a_terminal(built, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "100")
+    grid = build_grid(["scribe.train.learning_rate=0.1,0.2,0.3"], None, read_yaml(built / "params.yaml"))
+
+    def result(name):
+        studies = read_table(built / f"metrics/studies/{name}.val.parquet")
+        scores = key_scores(estimate_scores(studies, grid.trials[0].params.evaluate))
+        return Result(studies, scores, read_json(built / f"metrics/studies/{name}.val.json"))
+
+    results = [result(name) for name in ("teaser", "nearest", "kclva")]
+    runs = [
+        Run(trial, Comparison({"scribe": own, "blind": result("blind")}), {})
+        for trial, own in zip(grid.trials, results, strict=True)
+    ]
+    standings = Standings(grid, runs, "rouge_l")
+    expected = sorted(zip([-own.detail["rouge_l"] for own in results], ["0.1", "0.2", "0.3"], strict=True))
+    lines = terminal(standings.blocks()).splitlines()
+    assert [line.split()[1] for line in lines[2:5]] == [rate for _, rate in expected]
+    assert lines[5].startswith("blind") and max(map(len, lines)) <= 100
+    assert "learning_rate=0.2" in plot(standings)
