@@ -50,9 +50,9 @@ def test_bertscore_equals_the_package_s_and_embeds_a_text_once():
         pytest.skip(str(error))
     embedded = []
     metric._model.register_forward_hook(lambda _, __, output: embedded.append(len(output.last_hidden_state)))
-    from_the_package = [X1, X2, 1]  # bert-score 0.3.13
+    from_the_package = [0.44476, 0.15601, 1]  # bert-score 0.3.13
     assert metric.score(*zip(*PAIRS, strict=True)) == pytest.approx(from_the_package, abs=1e-4)
-    assert metric.score([PAIRS[0][1], ""], [PAIRS[0][0]] * 2) == pytest.approx([X1, -5.5502], abs=1e-4)
+    assert metric.score([PAIRS[0][1], ""], [PAIRS[0][0]] * 2) == pytest.approx([0.44476, -5.5502], abs=1e-4)
     assert embedded == [4, 1]
 
 
@@ -65,7 +65,8 @@ def radeval(monkeypatch):
         assert (metrics, per_sample) == (["radcliq"], True)
         return lambda refs, hyps: {"radcliq_v1": [len(h) - len(r) for r, h in zip(refs, hyps, strict=True)]}
 
-    monkeypatch.setitem(sys.modules, "radeval", SimpleNamespace(RadEval=evaluator))
+    for name in ("radeval", "RadEval"):
+        monkeypatch.setitem(sys.modules, name, SimpleNamespace(RadEval=evaluator))
     monkeypatch.setitem(
         sys.modules, "radeval.metrics._registry", SimpleNamespace(get_metric_class=lambda _: kind)
     )

@@ -33,5 +33,5 @@ def sweep(
         trials.apply(standings.ranked[0].trial)
         step = f"{paths.PARAMS} now has those values. `dvc repro` reuses that training, and scores test."
     else:
-        step = f"Add --apply to write those values into {paths.PARAMS}."
+        step = f"To write those values into {paths.PARAMS}, add --apply (not `dvc exp apply`)."
     print(terminal([*blocks, Remarks([f"Plots: {paths.SWEEP_PLOTS}", step])]))

@@ -58,6 +58,7 @@ class Outcome:
         return content | {
             "split": self.split or None,
             "leaks": self.audit and asdict(self.audit),
+            "left_out": len(self.references.left_out),
             "lacks": list(self.lacks),
             "remarks": [*remarks, *presentation.cautions(comparison), *self._lacking(), *self.notes],
             "ranked_by": self.ranked_by,

@@ -85,6 +85,7 @@ def score_files(request: ScoreRequest, params: EvaluateParams, search: BlindSear
     audit = _audit(train, references) if train else None
     ranked_by = request.rank_by or comparison.clinical
     check_score(ranked_by, [name for result in comparison.results.values() for name in result.scores])
+    notes += references.remarks()
     return Outcome(paths, main, references, split, comparison, ranked_by, audit, lacks, notes)
 
 

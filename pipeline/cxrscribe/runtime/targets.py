@@ -22,6 +22,7 @@ BUILT_IN: dict[str, dict[str, str]] = {
     "metric": {
         "rexrank_bleu": "cxrscribe.evaluation.metrics.rexrank_bleu:RexrankBleu",
         "bertscore": "cxrscribe.evaluation.metrics.bertscore:BertScore",
+        "rexrank_bertscore": "cxrscribe.evaluation.metrics.bertscore:RexrankBertScore",
         **{
             name: f"cxrscribe.evaluation.metrics.radeval_adapter:{kind}"
             for name, kind in (

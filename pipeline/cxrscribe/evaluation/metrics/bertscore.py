@@ -18,6 +18,7 @@ _KEPT_BYTES = 2**30
 class BertScore(Metric):
     name = "bertscore"
     title = "BERTScore"
+    leading_space = False
 
     def __init__(self) -> None:
         from transformers import AutoTokenizer
@@ -26,7 +27,7 @@ class BertScore(Metric):
 
         folder = fetch(MODEL).folder
         self._model = load_model(folder, num_hidden_layers=LAYER).to(pick_device())
-        self._tokenizer = AutoTokenizer.from_pretrained(folder)
+        self._tokenizer = AutoTokenizer.from_pretrained(folder, add_prefix_space=self.leading_space)
         self._vectors: dict[str, np.ndarray] = {}
 
     def score(self, predictions: Sequence[str], references: Sequence[str]) -> list[float]:
@@ -52,6 +53,15 @@ class BertScore(Metric):
                 states = torch.nn.functional.normalize(self._model(**tokens).last_hidden_state, dim=-1)
             for text, state, real in zip(batch, states, tokens["attention_mask"].bool(), strict=True):
                 self._vectors[text] = state[real].cpu().numpy()
+
+
+class RexrankBertScore(BertScore):
+    """The leaderboard's own figures. The `bert-score` package asks the tokenizer for a space before the first
+    word, and got one when they were computed, but transformers 5 ignores it."""
+
+    name = "rexrank_bertscore"
+    title = "ReXrank BERTScore"
+    leading_space = True
 
 
 def _f1(written: np.ndarray, wanted: np.ndarray) -> float:

@@ -1,5 +1,6 @@
 """RadEval's metrics, which the `radeval` extra installs. Nothing is computed here."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import ClassVar
@@ -29,12 +30,14 @@ class RadEvalMetric(Metric):
             return self._scorer(kept, list(predictions))
 
     def _load(self) -> PerSample:
-        from radeval import RadEval
+        import radeval
         from radeval.metrics._registry import get_metric_class
 
         if get_metric_class(self.source).is_api_based:
             refuse_remote(self.name)
-        evaluator = RadEval(metrics=[self.source], per_sample=True, show_progress=False)
+        # RadGraph, and so RadCliQ, imports itself in 2.2.1 under the package's former name.
+        sys.modules.setdefault("RadEval", radeval)
+        evaluator = radeval.RadEval(metrics=[self.source], per_sample=True, show_progress=False)
         return lambda references, predictions: evaluator(refs=references, hyps=predictions)[self.key]
 
     @contextmanager
@@ -45,9 +48,11 @@ class RadEvalMetric(Metric):
             raise CxrscribeError(
                 f'{self.name} needs RadEval ({first_line(error)}): pip install "cxrscribe[radeval]".'
             ) from None
-        except OSError as error:
+        except CxrscribeError:
+            raise
+        except Exception as error:  # it wraps a failed download in a bare Exception
             raise CxrscribeError(
-                f"RadEval cannot load the model of {self.name} ({first_line(error)}): check the network."
+                f"RadEval failed on {self.name} ({first_line(error)}): check that it can download its model."
             ) from None
 
 

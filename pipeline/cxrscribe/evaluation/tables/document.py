@@ -113,7 +113,7 @@ def _fitted(rows: Sequence[Sequence[str]], width: int) -> list[str]:
         return max(map(len, table.splitlines())) <= width
 
     names, *columns = zip(*rows, strict=True)
-    if whole := next(filter(fits, map(draw, (rows, [("", *names[1:]), *columns]))), None):
+    if whole := next(filter(fits, map(draw, (rows, [names, *columns]))), None):
         return [whole]
     parts: list[list[Sequence[str]]] = [[]]
     for column in columns:

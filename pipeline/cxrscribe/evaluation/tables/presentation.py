@@ -102,9 +102,12 @@ def cautions(comparison: Comparison) -> list[str]:
         said.append(f"{shared['empty_references']} of the references are empty, and are scored as they are.")
     if unused := [f"{name[:60]} ({count:,})" for name, count in shared.get("unused_codes", {}).items()]:
         said.append(f"These names under mesh are none of Findings F1's 14 findings: {some(unused, 20)}.")
-    if shared["patients"] < _FEW_PATIENTS:
-        said.append(f"With under {_FEW_PATIENTS} patients, intervals and verdicts are not to be relied on.")
-    return said
+    return said + few_patients(comparison)
+
+
+def few_patients(comparison: Comparison) -> list[str]:
+    warning = f"With under {_FEW_PATIENTS} patients, intervals and verdicts are not to be relied on."
+    return [warning] if comparison.any_detail["patients"] < _FEW_PATIENTS else []
 
 
 def method(comparison: Comparison) -> Remarks:

@@ -9,6 +9,7 @@ from cxrscribe.evaluation.comparison import BLIND, Comparison, check_score
 from cxrscribe.evaluation.results import Result
 from cxrscribe.evaluation.statistics.bootstrap import Difference, Estimate
 from cxrscribe.evaluation.tables.document import Block, Remarks, Table
+from cxrscribe.evaluation.tables.presentation import few_patients
 from cxrscribe.workspace.sweep.grid import Grid, Trial, spelt
 
 
@@ -84,4 +85,7 @@ class Standings:
         ]
         if close := sum(gap.low <= 0 <= gap.high for gap in gaps):
             said.append(f"Its lead over {close} of the {len(gaps)} others is within chance.")
-        return [Table([*map(str, header), "Shuffled", "Gap to the best"], rows), Remarks(said)]
+        return [
+            Table([*map(str, header), "Shuffled", "Gap to the best"], rows),
+            Remarks(said + few_patients(comparison)),
+        ]

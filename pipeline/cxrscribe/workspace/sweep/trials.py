@@ -2,10 +2,12 @@
 
 import hashlib
 import io
+import sys
 from collections.abc import Sequence
+from functools import reduce
 
 import pandas as pd
-from dvc.utils.serialize import modify_yaml
+from ruamel.yaml import YAML
 
 from cxrscribe.config.base import read_yaml
 from cxrscribe.errors import CxrscribeError
@@ -13,6 +15,7 @@ from cxrscribe.evaluation.comparison import TITLES, Comparison, check_score
 from cxrscribe.evaluation.metrics.base import metric_classes
 from cxrscribe.evaluation.results import Result
 from cxrscribe.evaluation.statistics.measures import estimate_scores, key_scores
+from cxrscribe.io.artifacts import write_text
 from cxrscribe.workspace import paths
 from cxrscribe.workspace.digests import code_digests
 from cxrscribe.workspace.reproduction.designs import Row
@@ -22,6 +25,8 @@ from cxrscribe.workspace.sources import describe_source, watched_files
 from cxrscribe.workspace.sweep.grid import Trial, build_grid
 from cxrscribe.workspace.sweep.plots import CURVES
 from cxrscribe.workspace.sweep.standings import Run, Standings
+
+_NULL = "tag:yaml.org,2002:null"
 
 
 def sweep(arguments: Sequence[str], generator: str | None, by: str | None, jobs: int) -> Standings:
@@ -39,14 +44,16 @@ def sweep(arguments: Sequence[str], generator: str | None, by: str | None, jobs:
 
 
 def apply(trial: Trial) -> None:
-    """Write its values into `params.yaml`, which keeps its comments."""
-    with modify_yaml(str(paths.PARAMS)) as values:
-        for key, value in trial.changes.items():
-            *sections, last = key.split(".")
-            section = values
-            for name in sections:
-                section = section.setdefault(name, {})
-            section[last] = value
+    """Write its values into `params.yaml`, which keeps its comments and its other lines."""
+    yaml, text = YAML(), io.StringIO()
+    yaml.preserve_quotes, yaml.width = True, sys.maxsize
+    yaml.representer.add_representer(type(None), lambda own, _: own.represent_scalar(_NULL, "null"))
+    values = yaml.load(paths.PARAMS.read_text(encoding="utf-8-sig"))
+    for key, value in trial.changes.items():
+        *sections, last = key.split(".")
+        reduce(lambda section, name: section.setdefault(name, {}), sections, values)[last] = value
+    yaml.dump(values, text)
+    write_text(paths.PARAMS, text.getvalue())
 
 
 def _experiment(trial: Trial, generator: str, source: object) -> Experiment:
