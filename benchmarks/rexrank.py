@@ -12,9 +12,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from cxrscribe.encoders.hub import fetch
 from cxrscribe.evaluation.inputs.by_id import join
 from cxrscribe.evaluation.inputs.files import Role, read_report_file
 from cxrscribe.evaluation.metrics.base import checked_scores, load_metrics
+from cxrscribe.evaluation.metrics.bertscore import LAYER, MODEL
 
 
 def main(predicted: Path, wanted: Path, scored: Path) -> None:
@@ -26,18 +28,20 @@ def main(predicted: Path, wanted: Path, scored: Path) -> None:
         ours = checked_scores(metric, predictions.texts, references.texts)
         _compare(metric.name, ours, "official", official[columns[metric.name]].to_numpy())
     if find_spec("bert_score"):
-        from bert_score import score
+        _compare("bertscore", ours, "the package", _by_the_package(predictions.texts, references.texts))
 
-        options = {"model_type": "distilroberta-base", "lang": "en", "rescale_with_baseline": True}
-        _compare(
-            "bertscore", ours, "the package", score(predictions.texts, references.texts, **options)[2].numpy()
-        )
+
+def _by_the_package(predictions: list[str], references: list[str]) -> np.ndarray:
+    import bert_score
+
+    baseline = Path(bert_score.__file__).with_name("rescale_baseline") / "en/distilroberta-base.tsv"
+    options = {"lang": "en", "rescale_with_baseline": True, "baseline_path": str(baseline)}
+    return bert_score.score(predictions, references, str(fetch(MODEL).folder), LAYER, **options)[2].numpy()
 
 
 def _compare(name: str, ours: np.ndarray, source: str, theirs: np.ndarray) -> None:
-    print(
-        f"{name}: {ours.mean():.4f}; {source}: {theirs.mean():.4f}; largest gap {abs(ours - theirs).max():.1e}"
-    )
+    gap = abs(ours - theirs).max()
+    print(f"{name}: {ours.mean():.4f}; {source}: {theirs.mean():.4f}; largest gap {gap:.1e}", flush=True)
 
 
 if __name__ == "__main__":

@@ -80,7 +80,8 @@ def test_each_stage_depends_on_its_digest_and_on_no_source_file():
     del stages["source"]
     for name, stage in stages.items():
         deps = stage.get("do", stage)["deps"]
-        assert f"data/code/{name}{'@${item}' if 'do' in stage else ''}.json" in deps
+        assert f"data/code/{'@'.join(stage.get('do', stage)['cmd'].split()[1:])}.json" in deps
+        assert stage.get("do", stage)["cmd"].split()[1] == name
         assert all(dep.startswith(("data/", "metrics/")) for dep in deps)
 
 

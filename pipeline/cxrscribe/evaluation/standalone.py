@@ -117,7 +117,7 @@ def _score_tables(params: OutsideScores, entries: Mapping[str, Entry], main: str
         if name and name not in entries:
             raise CxrscribeError(f"There is no system {name!r} for {path}: choose among {some(entries)}.")
         entry = entries.get(name or main or "")
-        tables.append((path, entry and entry.predictions))
+        tables.append((path, entry.predictions if entry else None))
     return ScoreTables(params, tables)
 
 
