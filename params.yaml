@@ -319,7 +319,7 @@ evaluate:
   meteor: true
   # Add NLTK's METEOR, a different and much higher score, as `meteor_nltk`. It needs WordNet.
   nltk_meteor: false
-  # More metrics: rexrank_bleu, bertscore, one of RadEval's, or a plug-in as `module:Class`.
+  # More metrics: rexrank_bleu, rexrank_bertscore, bertscore, one of RadEval's, or `module:Class`.
   metrics: []
   # Per-study scores from an outside tool.
   scores:

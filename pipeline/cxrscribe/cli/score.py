@@ -34,7 +34,7 @@ def score(
     ],
     metric: Annotated[
         list[str] | None,
-        typer.Option(help="rexrank_bleu, bertscore, one of RadEval's, or module:Class. Repeat for each."),
+        typer.Option(help="rexrank_bleu, rexrank_bertscore, bertscore, RadEval's, or module:Class. Repeat."),
     ] = None,
     protocol: Annotated[Protocol, typer.Option(help="How text is cut into words.")] = Protocol.R2GEN,
     against: Annotated[

@@ -39,7 +39,7 @@ class EvaluateParams(Section):
     nltk_meteor: bool = False
     """Add NLTK's METEOR, a different and much higher score, as `meteor_nltk`. It needs WordNet."""
     metrics: list[str] = Field(default=[])
-    """More metrics: rexrank_bleu, bertscore, one of RadEval's, or a plug-in as `module:Class`."""
+    """More metrics: rexrank_bleu, rexrank_bertscore, bertscore, one of RadEval's, or `module:Class`."""
     scores: OutsideScores = OutsideScores()
     """Per-study scores from an outside tool."""
     labeller: str = Field(OWN_LABELLER, min_length=1)

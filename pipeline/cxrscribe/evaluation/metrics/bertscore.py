@@ -1,4 +1,4 @@
-"""BERTScore (Zhang et al., 2020) as ReXrank sets it: F1 without IDF, rescaled."""
+"""BERTScore (Zhang et al., 2020) with ReXrank's settings: F1 without IDF, rescaled."""
 
 from collections.abc import Iterable, Sequence
 
