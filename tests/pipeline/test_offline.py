@@ -42,3 +42,8 @@ def test_prefetch_says_what_cannot_work_offline(settings):
     params = validate(Params, tiny.merged(settings, {"terms": {"linker": "scispacy"}}), "test")
     with pytest.raises(CxrscribeError, match=r"set terms\.knowledge_base"):
         list(prefetch(params))
+
+
+def test_prefetch_tries_each_listed_metric(settings):
+    params = validate(Params, tiny.merged(settings, {"evaluate": {"metrics": ["rexrank_bleu"]}}), "test")
+    assert ("rexrank_bleu", "loaded and tried") in prefetch(params)
