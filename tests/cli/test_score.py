@@ -240,15 +240,15 @@ def test_outside_labels_replace_ours_and_are_named():
         run("fixed.csv", "references.csv", "--labeller", "chexpert")
 
 
-def test_scoring_needs_no_torch_of_its_own():
-    """spaCy imports torch wherever it is installed, so a whole run cannot be checked."""
-    modules = "evaluation.standalone", "evaluation.metrics.bertscore", "generators.blind.search"
+def test_scoring_imports_no_torch():
     program = (
-        f"import sys, {', '.join(f'cxrscribe.{name}' for name in modules)}; print('torch' in sys.modules)"
+        "import sys; from cxrscribe.cli.main import app\n"
+        "app(['score', 'fixed.csv', 'references.csv', '--no-meteor'], standalone_mode=False)\n"
+        "print('torch' in sys.modules)"
     )
     environment = {**os.environ, "PYTHONPATH": str(Path(cxrscribe.__file__).parents[1])}
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, env=environment)
-    assert result.stdout == "False\n", result.stderr
+    assert result.stdout.endswith("\nFalse\n"), result.stderr
 
 
 @needs_java
