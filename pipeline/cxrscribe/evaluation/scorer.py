@@ -17,6 +17,7 @@ from cxrscribe.evaluation.labellers.base import Label, Labeller
 from cxrscribe.evaluation.labellers.own import Reader
 from cxrscribe.evaluation.metrics import overlap
 from cxrscribe.evaluation.metrics.base import COLUMN, Metric, checked_scores, load_metrics
+from cxrscribe.evaluation.metrics.contradictions import Usage
 from cxrscribe.evaluation.metrics.faults import repeats_itself
 from cxrscribe.evaluation.metrics.java import JavaError, ptb_tokens
 from cxrscribe.evaluation.metrics.meteor import meteor_from_statistics, meteor_statistics, nltk_meteor_scores
@@ -148,6 +149,10 @@ class Scorer:
         return LegacyVocabulary.fit(self.training.reports, self.training.mimic)
 
     @cached_property
+    def _usage(self) -> Usage:
+        return self.reader.usage(self.training.reports if self.training else ())
+
+    @cached_property
     def _training_texts(self) -> frozenset[str]:
         return frozenset(map(_spaced, self.training.reports if self.training else ()))
 
@@ -183,7 +188,9 @@ class Scorer:
                 None if row.mesh is None else sorted(mesh_findings(row.mesh)) for row in job.references.rows
             ],
             "predicted_concepts": [reading.concepts for reading in written],
-            "contradictory": [reading.contradictory for reading in written],
+            "contradictory": [
+                bool(reading.pairs.open and self._usage.contradictions(reading.pairs)) for reading in written
+            ],
         }
         for band in Band:
             columns[f"{band}_concepts"] = [

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
+from itertools import product
 
 from cxrscribe.knowledge.term import Assertion, Kind, Severity, Side, Term, statement
 from cxrscribe.knowledge.terminology import Terminology
@@ -57,17 +58,31 @@ def _covers(denial: Term, finding: Term) -> bool:
     )
 
 
+def denials_and_findings(terms: Sequence[Term]) -> tuple[list[Term], list[Term]]:
+    """The denials and normal statements, and the findings and devices that are stated or suspected."""
+    return (
+        [t for t in terms if t.assertion is _excluding_assertion(t.kind)],
+        [t for t in terms if t.assertion in _STATED and t.kind in (Kind.FINDING, Kind.DEVICE)],
+    )
+
+
+def reconciled(terminology: Terminology, denial: Term, finding: Term) -> bool:
+    """Whether sides, sites or qualifiers keep the two apart."""
+    return not (_same_place(terminology, denial, finding) and _covers(denial, finding))
+
+
+def denied_concept(concept: str, text: str) -> str:
+    """Bones that are called intact are unbroken, and may well be worn or bent."""
+    return "fracture" if concept == "normal_bones" and "intact" in text.lower() else concept
+
+
 def contradictions(terminology: Terminology, terms: Sequence[Term]) -> list[tuple[Term, Term]]:
     """The conflicting statements of one report that sides, sites and qualifiers do not reconcile."""
-    stated = [t for t in terms if t.assertion in _STATED and t.kind in (Kind.FINDING, Kind.DEVICE)]
     return [
         (denial, finding)
-        for denial in terms
-        if denial.assertion is _excluding_assertion(denial.kind)
-        for finding in stated
-        if terminology.rules_out(denial.concept, finding.concept)
-        and _same_place(terminology, denial, finding)
-        and _covers(denial, finding)
+        for denial, finding in product(*denials_and_findings(terms))
+        if terminology.rules_out(denied_concept(denial.concept, denial.text), finding.concept)
+        and not reconciled(terminology, denial, finding)
     ]
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from cxrscribe.config.evaluate import OWN_LABELLER
 from cxrscribe.evaluation.inputs.by_id import Reports
 from cxrscribe.evaluation.labellers.base import Label
+from cxrscribe.evaluation.metrics.contradictions import Pairs, Usage
 from cxrscribe.knowledge.extractor import Extractor
 from cxrscribe.knowledge.labels import CHEXPERT_CLASSES, chexpert_labels, iu_findings
 from cxrscribe.knowledge.term import Assertion, Kind
@@ -29,7 +30,7 @@ class Reading:
     """Those of IU_FINDINGS that are asserted or suspected."""
     concepts: list[str]
     """All findings and devices of the terminology that are asserted or suspected."""
-    contradictory: bool
+    pairs: Pairs
 
 
 class Reader:
@@ -53,7 +54,7 @@ class Reader:
                 sorted(
                     {t.concept for t in terms if t.kind in ABNORMAL_KINDS and t.assertion != Assertion.ABSENT}
                 ),
-                bool(self._extractor.contradictions(terms)),
+                Pairs.of(self._extractor.terminology, terms),
             )
         return self._known[text]
 
@@ -62,6 +63,14 @@ class Reader:
 
     def finding_shares(self, reports: Sequence[str]) -> dict[str, float]:
         """The share of reports that assert or suspect each concept, from at most 5,000 evenly spaced ones."""
-        sample = reports[:: -(-len(reports) // _FREQUENCY_SAMPLE)]
+        sample = _sample(reports)
         counts = Counter(concept for text in sample for concept in self.read(text).concepts)
         return {concept: count / len(sample) for concept, count in counts.items()}
+
+    def usage(self, reports: Sequence[str]) -> Usage:
+        """Which statements these reports put together, from the same sample."""
+        return Usage([self.read(text).pairs for text in _sample(reports)])
+
+
+def _sample(reports: Sequence[str]) -> Sequence[str]:
+    return reports[:: -(-len(reports) // _FREQUENCY_SAMPLE) or 1]
