@@ -307,6 +307,12 @@ scribe:
     # Trades sensitivity against overlap: only findings likelier than this are reported. null takes
     # the value with the best cross-validated F1.
     threshold: null
+    # A finding is stated from this probability and hedged below it. A normal statement needs it
+    # too.
+    likely: 0.5
+    # Keep stock denials of what is not assessed, such as "No pneumothorax", which benchmarks
+    # expect.
+    conventions: true
     # Worth of a finding's probability above the threshold, in units of BLEU-4.
     clinical_weight: 2.0
     # About how many similar training reports guide the wording.

@@ -6,6 +6,7 @@ Run it in a workspace where `blind` and `scribe` are trained on data with MeSH c
 import argparse
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -13,17 +14,64 @@ from matplotlib.figure import Figure
 from sklearn.metrics import roc_auc_score
 from tabulate import tabulate
 
+from cxrscribe.evaluation.labellers.own import Reader
 from cxrscribe.evaluation.metrics.overlap import bleu, rouge_l
 from cxrscribe.generators.common.materials import Split
 from cxrscribe.generators.common.store import load_generator
+from cxrscribe.generators.scribe.claims import Hierarchy
 from cxrscribe.generators.scribe.fitting import calibrate, fit_scribe
 from cxrscribe.generators.scribe.params import ScribeGenerate, ScribeParams
 from cxrscribe.io.artifacts import read_table
 from cxrscribe.knowledge.labels import iu_findings, mesh_findings
+from cxrscribe.knowledge.term import Assertion
 from cxrscribe.text.protocols import r2gen_tokens
 from cxrscribe.workspace import paths
 from cxrscribe.workspace.extractor import load_extractor
 from cxrscribe.workspace.samples import read_materials
+
+COLUMNS = ["BLEU-4", "ROUGE-L", "Findings F1", "Stated, right", "Hedged, right", "Sides, right", "Contradict"]
+
+
+def _share(right: Sequence[bool]) -> str:
+    return f"{sum(right)} of {len(right)}" + (f" ({sum(right) / len(right):.0%})" if right else "")
+
+
+class Judge:
+    """Findings are held against the MeSH codes, and a side against the reference's, where that gives one."""
+
+    def __init__(self, training_reports: Sequence[str]) -> None:
+        self._extractor = load_extractor()
+        self._reader = Reader(self._extractor)
+        self._usage = self._reader.usage(training_reports)
+        self._hierarchy = Hierarchy(read_table(paths.TERMS / "concepts.parquet"))
+        self._codes = read_table(paths.INGEST / "studies.parquet").set_index("study_id")["mesh"]
+
+    def __call__(self, texts: Sequence[str], split: Split) -> list:
+        stated: list[bool] = []
+        hedged: list[bool] = []
+        sides: list[bool] = []
+        coded = [mesh_findings(own) for own in self._codes[split.study_ids]]
+        for text, reference, truth in zip(texts, split.references, coded, strict=True):
+            terms, wanted = self._extractor.extract(text), self._sides(reference)
+            sure = iu_findings(term for term in terms if term.assertion is Assertion.PRESENT)
+            stated += [finding in truth for finding in sure]
+            hedged += [finding in truth for finding in iu_findings(terms) - sure]
+            sides += [
+                own <= wanted[finding] for finding, own in self._sides(text).items() if finding in wanted
+            ]
+        written, references = ([r2gen_tokens(text) for text in own] for own in (texts, split.references))
+        f1 = 2 * sum(stated + hedged) / (len(stated + hedged) + sum(map(len, coded)))
+        faults = sum(bool(self._usage.contradictions(self._reader.read(text).pairs)) for text in texts)
+        sided = sum(bool(self._sides(text)) for text in texts)
+        overlap = bleu(written, references)[3], rouge_l(written, references)
+        return [*overlap, f1, _share(stated), _share(hedged), f"{_share(sides)}; in {sided} reports", faults]
+
+    def _sides(self, text: str) -> dict[str, set[str]]:
+        sides: dict[str, set[str]] = {}
+        for term in self._extractor.extract(text):
+            if term.side and term.concept in self._reader.read(text).concepts and term.assertion != "absent":
+                sides.setdefault(self._hierarchy.chain(term.concept)[-1], set()).add(term.side)
+        return sides
 
 
 def _plot(path: str, blind: list, default: list, others: list[list]) -> None:
@@ -32,7 +80,7 @@ def _plot(path: str, blind: list, default: list, others: list[list]) -> None:
     axes = figure.subplots()
     points = sorted([default, *others], key=lambda row: float(row[0].split()[-1]))
     axes.plot([row[3] for row in points], [row[1] for row in points], "o-", label="Scribe, by threshold")
-    for name, overlap, _, f1 in points:
+    for name, overlap, _, f1, *_ in points:
         axes.annotate(name.split()[-1], (f1, overlap), (4, 4), textcoords="offset points", fontsize=8)
     axes.axhline(blind[1], color="grey", linestyle="--", label="blind")
     axes.set(xlabel="Findings F1 on validation", ylabel="BLEU-4")
@@ -44,6 +92,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--thresholds", type=float, nargs="*", default=[0.08, 0.12, 0.2, 0.3, 0.5, 1.0])
     parser.add_argument("--plot", help="A picture file for the trade-off.")
+    parser.add_argument("--against", type=Path, help="Another trained Scribe or bundle on the same features.")
     options = parser.parse_args()
     torch.set_grad_enabled(False)
     params = paths.section("scribe", ScribeParams)
@@ -54,23 +103,14 @@ def main() -> None:
         trained.params,
         lambda objective, *_: objective.eval().heads.load_state_dict(trained.network.heads.state_dict()),
     )
-    prose, extractor = blueprint.tables["gallery"]["prose"].to_numpy(), load_extractor()
-    codes = read_table(paths.INGEST / "studies.parquet").set_index("study_id")["mesh"]
-
-    def scores(texts: Sequence[str], split: Split) -> list[float]:
-        written, references = ([r2gen_tokens(text) for text in own] for own in (texts, split.references))
-        said = [iu_findings(extractor.extract(text)) for text in texts]
-        coded = [mesh_findings(own) for own in codes[split.study_ids]]
-        f1 = 2 * sum(len(a & b) for a, b in zip(said, coded, strict=True)) / sum(map(len, said + coded))
-        return [bleu(written, references)[3], rouge_l(written, references), f1]
+    prose, scores = trained.blueprint.tables["gallery"]["prose"].to_numpy(), Judge(materials.train.references)
 
     def write(
         probabilities: torch.Tensor, weights: Sequence[np.ndarray], settings: ScribeGenerate
     ) -> list[str]:
         claims = (dict(zip(network.claims, row, strict=True)) for row in probabilities.tolist())
-        return [
-            " ".join(prose[list(trained.draft(*own, settings))]) for own in zip(claims, weights, strict=True)
-        ]
+        drafts = (trained.draft(*own, settings) for own in zip(claims, weights, strict=True))
+        return [" ".join(prose[choice.row] for choice in draft) for draft in drafts]
 
     readings = [network(images) for images in materials.val.images.batches(trained.device)]
     probabilities = torch.cat([reading.probabilities for reading in readings])
@@ -98,6 +138,13 @@ def main() -> None:
         rows.append([name, *scores(write(probabilities, weights, settings), materials.val)])
     if options.plot:
         _plot(options.plot, rows[2], rows[3], rows[4:])
+    without = params.generate.model_copy(update={"conventions": False})
+    rows.append(["without conventions", *scores(write(probabilities, weights, without), materials.val)])
+    rows.append(["the references", *scores(materials.val.references, materials.val)])
+    if options.against:
+        other = load_generator(options.against)
+        reports = (other.write(b, params.generate) for b in materials.val.images.batches(other.device))
+        rows.append([str(options.against), *scores([r.text for own in reports for r in own], materials.val)])
     alike = [np.ones(len(held.bank))] * len(weights)
     rows.append(["without style", *scores(write(probabilities, alike, params.generate), materials.val)])
 
@@ -114,7 +161,7 @@ def main() -> None:
             rows.append([name, *scores(write(own, weights, params.generate), materials.val)])
         own = network.calibrated(part.scores, part.logits)
         columns.append([roc_auc_score(held.labels[:, i], own[:, i]) for i in range(len(network.findings))])
-    print(tabulate(rows, ["", "BLEU-4", "ROUGE-L", "Findings F1"], "github", floatfmt=".3f"), "\n")
+    print(tabulate(rows, ["", *COLUMNS], "github", floatfmt=".3f"), "\n")
     counts = held.labels.sum(dim=0).int().tolist()
     table = sorted(zip(network.findings, counts, *columns, strict=False), key=lambda row: -row[1])
     table = [*table[:16], (f"mean of all {len(table)}", None, *np.mean(columns, axis=1))]
@@ -123,6 +170,10 @@ def main() -> None:
             table, ["AUROC, cross-validated", "Studies", "Probe", "Heads", "Both"], "github", floatfmt=".2f"
         )
     )
+    facts = blueprint.facts
+    print(f"\nAssessed, {len(facts['assessed'])} of {len(facts['concepts'])}:", *facts["assessed"])
+    print("Learned but not assessed:", *(name for name in network.findings if name not in facts["assessed"]))
+    print("Sides, sites and degrees that it can tell:", *facts["told"])
 
 
 if __name__ == "__main__":

@@ -47,6 +47,7 @@ def test_contradictions(text, pairs):
         "No displaced fracture. Nondisplaced fracture.",
         "No other nodules. Left apical nodule.",
         "The spine is intact. Rib fracture.",
+        "Bony structures are intact. Degenerative changes.",
         "The right lung is clear. Left basilar opacity.",
     ],
 )

@@ -1,6 +1,6 @@
 """The artifacts that are inspected, as the stages wrote them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -53,6 +53,8 @@ class Outputs:
     """By generator: a row per sentence."""
     token_weights: dict[str, float] | None
     """KCLVA's, if it ran with view attention."""
+    not_assessed: dict[str, list[str]] = field(default_factory=dict)
+    """By generator that says so: the main findings that it does not assess."""
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,8 @@ class Sentence:
     sources: list[str] = field(default_factory=list)
     attention: np.ndarray | None = None
     """[2, grid, grid]: frontal, then lateral."""
+    hedged: bool = False
+    convention: bool = False
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,10 @@ class Study:
 
 def optional(value: Any) -> Any:
     return None if pd.isna(value) else value
+
+
+def _rounded(probability: float | None) -> float | None:
+    return None if probability is None or pd.isna(probability) else round(probability, 4)
 
 
 def token_runs(
@@ -162,17 +168,19 @@ class Studies:
                 )
 
     def _sentence(self, row: dict[str, Any], truth: Truth) -> Sentence:
-        probability, query, attention = optional(row["probability"]), optional(row["query"]), row["attention"]
+        query, attention = optional(row["query"]), row["attention"]
         grid = round((len(attention) / 2) ** 0.5)
         return Sentence(
             row["text"],
             self._spans(row["text"], truth),
-            None if probability is None else round(probability, 4),
+            _rounded(row["probability"]),
             optional(row["rare"]),
             None if query is None else int(query),
-            [concept | {"probability": round(concept["probability"], 4)} for concept in row["concepts"]],
+            [concept | {"probability": _rounded(concept["probability"])} for concept in row["concepts"]],
             list(row["sources"]),
             attention.reshape(2, grid, grid) if grid else None,
+            bool(row.get("hedged")),
+            bool(row.get("convention")),
         )
 
     def _spans(self, text: str, truth: Truth) -> list[Span]:

@@ -80,7 +80,7 @@ def _written(report: Written) -> Iterator[str]:
     yield f"\n{_line(report.system)} (BLEU-4 {report.scores['bleu4']:.3f})"
     for sentence in report.sentences:
         chance = "" if sentence.probability is None else f" [{sentence.probability:.2f}]"
-        yield _paragraph(sentence.text + chance, "  ")
+        yield _paragraph(sentence.text + chance + " [convention]" * sentence.convention, "  ")
     marks = {"Hit": report.hit, "Missed": report.missed, "Invented": report.invented, "Faults": report.faults}
     yield from (_paragraph(f"{mark}: {_listed(names)}", "  ") for mark, names in marks.items() if names)
 

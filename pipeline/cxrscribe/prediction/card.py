@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from cxrscribe.generators.common.report import gaps
 from cxrscribe.prediction.bundle import plugins_of
 
 NOTICE = "For research only. This is not a medical device, and its reports must not guide patient care."
@@ -35,6 +36,7 @@ def model_card(
         f"- Image encoder: {_encoder(description)}",
         *(f"- Plug-in: `{name}`. Read `code/` before you let it run." for name in plugins),
         "",
+        *_assessment(description.get("facts", {})),
         "## Synthetic scores" if corpus["synthetic"] else "## Scores",
         "",
         "A fixed report that ignores the image can match these overlap scores. Judge by the clinical scores,",
@@ -45,6 +47,24 @@ def model_card(
         *(f"| {key} | {val.get(key, 'n/a')} | {value} |" for key, value in test.items()),
     ]
     return "\n".join(lines) + "\n"
+
+
+def _assessment(facts: Mapping[str, Any]) -> list[str]:
+    if "not_assessed" not in facts:
+        return []
+    assessed = sorted(facts.get("assessed", {}).items(), key=lambda item: -item[1]["auroc"])
+    table = ["| Assessed finding | Training samples with it | Held-out AUROC |", "|---|---|---|"]
+    table += [f"| {concept} | {own['samples']} | {own['auroc']:.2f} |" for concept, own in assessed]
+    return [
+        "## What it assesses",
+        "",
+        f"**{gaps(facts['not_assessed'], 'anything else that is not listed here')}**",
+        "Such a finding has no probability and is never reported. A sentence that denies it is a convention,",
+        "which is written whatever the image shows.",
+        "",
+        *(table if assessed else ["It predicts no finding clearly better than chance."]),
+        "",
+    ]
 
 
 def _encoder(description: Mapping[str, Any]) -> str:

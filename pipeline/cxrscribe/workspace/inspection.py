@@ -79,11 +79,12 @@ def load_outputs() -> Outputs:
             if path.exists():
                 studies.setdefault(system, []).append(read_table(path))
     ran = [name for name in generators if name in studies]
-    kclva = read_json(paths.TRAINED / "kclva" / "generator.json")["facts"] if "kclva" in ran else {}
+    facts = {name: read_json(paths.TRAINED / name / "generator.json")["facts"] for name in ran}
     return Outputs(
         {system: pd.concat(tables, ignore_index=True) for system, tables in studies.items()},
         {name: read_table(paths.EVIDENCE / f"{name}.parquet") for name in ran},
-        kclva.get("token_weights"),
+        facts.get("kclva", {}).get("token_weights"),
+        {name: own["not_assessed"] for name, own in facts.items() if "not_assessed" in own},
     )
 
 

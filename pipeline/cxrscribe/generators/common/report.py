@@ -1,5 +1,6 @@
 """What a generator returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 
@@ -10,7 +11,8 @@ class Concept:
     concept: str
     name: str
     assertion: str
-    probability: float
+    probability: float | None
+    """None if the generator does not assess it."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,10 @@ class Sentence:
     query: int | None = None
     """The query that retrieved it, and that query's topic embedding."""
     topic: list[float] = field(default_factory=list)
+    hedged: bool = False
+    """Whether it words a finding as a possibility."""
+    convention: bool = False
+    """Whether it denies something that the generator does not assess, because reports usually do."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,10 @@ class Report:
     """Doubts about the input images."""
     findings: list[Finding] = field(default_factory=list)
     """Empty for a generator that has no probabilities."""
+    not_assessed: list[str] = field(default_factory=list)
+    """The main concepts among the `findings` that are not assessed."""
+    attention: dict[str, list[float]] = field(default_factory=dict)
+    """As a sentence's, for each finding that is written or among the likeliest."""
 
     @property
     def text(self) -> str:
@@ -56,3 +66,8 @@ class Report:
 
     def __str__(self) -> str:
         return self.text
+
+
+def gaps(not_assessed: Sequence[str], rest: str) -> str:
+    """The sentence that names what a generator does not assess."""
+    return f"Not assessed: {', '.join([*(concept.replace('_', ' ') for concept in not_assessed), rest])}."

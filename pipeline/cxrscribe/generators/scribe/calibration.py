@@ -1,6 +1,7 @@
 """Turn held-out scores into probabilities, and choose where to report a finding."""
 
 import numpy as np
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 _STRENGTH = 0.3
@@ -14,6 +15,15 @@ def fit_logistic(inputs: np.ndarray, labels: np.ndarray) -> np.ndarray:
     model = LogisticRegression(C=_STRENGTH).fit((inputs - mean) / scale, labels)
     weights = model.coef_[0] / scale
     return np.array([*weights, model.intercept_[0] - weights @ mean])
+
+
+def cross_fitted(inputs: np.ndarray, labels: np.ndarray, usable: np.ndarray, fold: np.ndarray) -> np.ndarray:
+    """Each sample's probability by weights from the other folds, so that fitting them flatters no AUROC."""
+    logits = np.zeros(len(inputs))
+    for own in (fold == number for number in np.unique(fold)):
+        weights = fit_logistic(inputs[usable & ~own], labels[usable & ~own])
+        logits[own] = inputs[own] @ weights[:-1] + weights[-1]
+    return expit(logits)
 
 
 def best_threshold(probabilities: np.ndarray, labels: np.ndarray) -> float:

@@ -2,13 +2,31 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from enum import Enum, auto
 from functools import cache
 
 import pandas as pd
 
-from cxrscribe.knowledge.term import Assertion, Kind
+from cxrscribe.knowledge.term import Assertion, Kind, Severity, Side
 
 _DETAIL = "/"
+
+
+class Aspect(Enum):
+    """What a claim is about. A narrower concept, such as spondylosis, is a `CONCEPT` too."""
+
+    CONCEPT = auto()
+    SIDE = auto()
+    DEGREE = auto()
+    SITE = auto()
+
+
+def with_detail(finding: str, detail: str) -> str:
+    return finding + _DETAIL + detail
+
+
+def concept_of(claim: str) -> str:
+    return claim.rpartition(_DETAIL)[2]
 
 
 def is_detail(claim: str) -> bool:
@@ -31,6 +49,11 @@ class Hierarchy:
         self.names: dict[str, str] = table["name"].to_dict()
         self._parents: dict[str, str] = table["parent"].dropna().to_dict()
         self._classes: dict[str, str] = table["chexpert"].dropna().to_dict()
+        self._aspects = {
+            **dict.fromkeys(table.index[table["kind"] == Kind.ANATOMY], Aspect.SITE),
+            **dict.fromkeys(Side, Aspect.SIDE),
+            **dict.fromkeys(Severity, Aspect.DEGREE),
+        }
         self.chain = cache(self._chain)
 
     def lineage(self, concept: str) -> list[str]:
@@ -53,6 +76,13 @@ class Hierarchy:
         finding = self.chain(concept)[-1]
         return finding if finding == concept else finding + _DETAIL + concept
 
+    def with_wider(self, claim: str) -> set[str]:
+        """A concept's claim, and those of the wider concepts of its finding."""
+        return set(map(self.claim, self.chain(concept_of(claim))))
+
+    def aspect(self, claim: str) -> Aspect:
+        return self._aspects.get(detail_of(claim), Aspect.CONCEPT)
+
     def claims(self, terms: pd.DataFrame, by: str) -> dict[str, set[str]]:
         """For each value of the column `by`: `finding`, and details such as `finding/left`."""
         stated = terms[
@@ -64,7 +94,9 @@ class Hierarchy:
         ):
             *narrower, finding = self.chain(concept)
             side, severity, site = (value if isinstance(value, str) else None for value in modifiers)
-            details = [*narrower, side, severity, *(self.lineage(site)[:-1] or [site] if site else [])]
+            # The side and the lower lobe say all that `left_lower_lobe` does.
+            sites = [own for own in self.lineage(site) if own.split("_")[0] != side] if site else []
+            details = [*narrower, side, severity, *sites]
             claims.setdefault(key, set()).update([finding, *(finding + _DETAIL + d for d in details if d)])
         return claims
 

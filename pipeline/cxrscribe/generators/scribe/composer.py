@@ -1,26 +1,32 @@
 """Choose the sentences with the best expected clinical and overlap score."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import reduce
-from itertools import filterfalse
 
 import numpy as np
 import pandas as pd
 
+from cxrscribe.generators.common.report import Concept
 from cxrscribe.generators.common.wording.expectation import Expectation, ReportBank
-from cxrscribe.generators.common.wording.search import Draft, Search, rearrangements
-from cxrscribe.generators.scribe.claims import finding_of, is_detail
+from cxrscribe.generators.common.wording.search import Draft, Search
+from cxrscribe.generators.scribe.evidence import Evidence
+from cxrscribe.generators.scribe.params import ScribeGenerate
+from cxrscribe.generators.scribe.pool import Role
+from cxrscribe.knowledge.organs import Organ
 from cxrscribe.text.protocols import r2gen_tokens
 
 _ROUGE_SAMPLE, _SHORTLIST = 64, 20
 _ROUGE_WEIGHT = 0.4
 # Overlap chooses among this many wordings of a finding, but never one that fits much worse than the best.
 _WORDINGS, _NEARLY_AS_FIT = 8, 0.01
-# What a detail such as a side adds if it is sure, and costs if it is surely wrong, in units of overlap.
-_DETAIL_WEIGHT = 0.05
-_ODDNESS_WEIGHT = 0.002
-# As a share of the threshold. Silence is better than naming a stent when any device is only just likely.
-_LEAST_SUPPORT = 0.25
+# A side, zone, degree or kind is written from this probability, given its finding.
+_TELLS = 0.6
+# What a sure detail adds, what a nat of oddness costs, and what "otherwise clear" adds, in units of overlap.
+_DETAIL_WEIGHT, _ODDNESS_WEIGHT, _OTHERWISE_WORTH = 0.05, 0.002, 0.02
+# Radiologists go organ by organ, and begin with the heart or with the lungs.
+_LUNGS_FIRST = (Organ.LUNGS, Organ.PLEURA)
+_ORDERS = (list(Organ), [*_LUNGS_FIRST, *(organ for organ in Organ if organ not in _LUNGS_FIRST)])
 
 
 class _Overlap(Expectation):
@@ -30,73 +36,130 @@ class _Overlap(Expectation):
         return _ROUGE_WEIGHT * super().rouge_l(drafts)
 
 
-class Composer:
+class Overlap:
+    """The pool's sentences, in the words of the bank of training reports."""
+
     def __init__(self, pool: pd.DataFrame, reports: pd.Series) -> None:
         self._bank = ReportBank([report.split() for report in reports])
         self._words = [self._bank.encode(r2gen_tokens(prose)) for prose in pool["prose"]]
-        self._details = [list(filter(is_detail, claims)) for claims in pool["claims"]]
-        self._by_findings: dict[tuple[str, ...], list[int]] = {}
-        for row, claims in enumerate(pool["claims"]):
-            self._by_findings.setdefault(tuple(filterfalse(is_detail, claims)), []).append(row)
-        self._normal = self._by_findings.pop((), [])
-        self._oddness = pool["oddness"].tolist()
-        self._clashes = [set(map(int, clashes)) for clashes in pool["clashes"]]
-        self._place = pool["place"].tolist()
+
+    def search(self, weights: np.ndarray, gains: Mapping[int, float]) -> Search:
+        """`weights` says how likely each report of the bank is, and `gains` what each sentence adds."""
+        expectation = _Overlap(self._bank, weights, _ROUGE_SAMPLE)
+        return Search(expectation, self._words, _SHORTLIST, lambda draft: sum(map(gains.__getitem__, draft)))
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A row of the pool as it stands in one report."""
+
+    row: int
+    concepts: list[Concept]
+
+    @property
+    def is_convention(self) -> bool:
+        return any(concept.probability is None for concept in self.concepts)
+
+
+class Composer:
+    def __init__(self, tables: Mapping[str, pd.DataFrame], starts: Iterable[Sequence[int]] = ()) -> None:
+        pool = tables["gallery"]
+        self._overlap, self._evidence = (
+            Overlap(pool, tables["bank"]["tokens"]),
+            Evidence(tables["statements"]),
+        )
+        self._starts = [tuple(start) for start in starts]
+        self._roles, self._oddness = pool["role"].tolist(), pool["oddness"].tolist()
+        self._claims, self._statements = (list(map(list, pool[name])) for name in ("claims", "statements"))
+        self._organs, self._clashes = ([set(map(int, own)) for own in pool[n]] for n in ("organs", "clashes"))
+        self._by_finding: dict[str, list[int]] = {}
+        for row, claims in enumerate(self._claims):
+            self._by_finding.setdefault(claims[0] if claims else "", []).append(row)
+        self._normal = self._by_finding.pop("", [])
+        self._ranks = [
+            [
+                (min((order.index(Organ(o)) for o in organs), default=len(order)), role, place, row)
+                for row, (organs, role, place) in enumerate(
+                    zip(self._organs, self._roles, pool["place"], strict=True)
+                )
+            ]
+            for order in _ORDERS
+        ]
 
     def compose(
-        self,
-        probability: Mapping[str, float],
-        weights: np.ndarray,
-        threshold: float,
-        clinical_weight: float,
-        starts: list[Draft],
-    ) -> Draft:
-        """Pool rows in reading order, no two of which clash.
+        self, probability: Mapping[str, float], weights: np.ndarray, threshold: float, params: ScribeGenerate
+    ) -> list[Choice]:
+        """Sentences in reading order, no two of which clash.
 
-        `weights` says how likely each report of the bank is for this study. A finding adds
-        `clinical_weight` × (probability − threshold), which is its first-order effect on the expected F1.
+        A finding adds `clinical_weight` × (probability − threshold), its first-order effect on expected F1.
         """
-        gains = dict.fromkeys(self._normal, 0.0)
-        chosen: list[int] = []
-        for findings, rows in self._by_findings.items():
-            margins = [probability[finding] - threshold for finding in findings]
-            if min(margins) <= 0:
-                continue
-            if rows := [row for row in rows if self._support(row, probability) >= _LEAST_SUPPORT * threshold]:
-                fit = {row: self._fit(row, probability) for row in rows}
-                best = sorted(rows, key=lambda row: -fit[row])[:_WORDINGS]
-                best = [row for row in best if fit[row] >= fit[best[0]] - _NEARLY_AS_FIT]
-                # Fit ranks the wordings of one finding. It never silences the finding, nor speaks for it.
-                base = fit[best[0]] if len(findings) == 1 else max(fit[best[0]], 0)
-                gains |= {row: clinical_weight * sum(margins) + fit[row] - base for row in best}
-                chosen += best[:1] if len(findings) == 1 else []
+        gains, findings = {}, []
+        for finding, rows in self._by_finding.items():
+            if (margin := probability[finding] - threshold) > 0:
+                fits = self._fits(rows, probability, params.likely)
+                gains |= {row: params.clinical_weight * margin + fit for row, fit in fits.items()}
+                findings += list(fits)[:1]
+        for row in self._normal:
+            if self._may_say(row, findings, probability, params):
+                gains[row] = _OTHERWISE_WORTH * (self._roles[row] == Role.OTHERWISE)
 
         def edits(draft: Draft) -> Iterator[Draft]:
-            yield from rearrangements(draft)
-            yield from (self._with(draft, row) for row in gains if row not in draft)
+            shorter = (draft[:at] + draft[at + 1 :] for at in range(len(draft)))
+            return self._ordered([*shorter, *(self._with(draft, row) for row in gains if row not in draft)])
 
-        starts = [*starts, *(reduce(self._with, chosen, start) for start in starts)]
-        expectation = _Overlap(self._bank, weights, _ROUGE_SAMPLE)
-        search = Search(
-            expectation, self._words, _SHORTLIST, lambda draft: sum(map(gains.__getitem__, draft))
+        starts = [tuple(row for row in start if row in gains) for start in self._starts]
+        starts += [reduce(self._with, findings, start) for start in starts]
+        singles = ((row,) for row in gains)
+        draft = self._overlap.search(weights, gains).climb(
+            self._ordered(starts if any(starts) else singles), edits
         )
-        return search.climb(starts or [(row,) for row in gains], edits)
+        # The search may have left out a finding that an "otherwise" counted on.
+        kept = (row for row in draft if self._claims[row] or self._may_say(row, draft, probability, params))
+        return [self._choice(row, draft, probability) for row in kept]
 
-    def _support(self, row: int, probability: Mapping[str, float]) -> float:
-        """How likely the sentence's least likely detail is to be true of the study."""
-        return min(
-            (probability[finding_of(claim)] * probability[claim] for claim in self._details[row]), default=1
+    def _fits(self, rows: list[int], probability: Mapping[str, float], likely: float) -> dict[int, float]:
+        """One finding's wordings, the best first, and how far each falls short of it."""
+
+        def is_apt(row: int) -> bool:
+            holds = self._choice(row, (), probability).concepts[0].probability or 0
+            return (holds >= likely) == (self._roles[row] == Role.STATED) and all(
+                probability[detail] >= _TELLS for detail in self._claims[row][1:]
+            )
+
+        apt = list(filter(is_apt, rows))
+        fit = {
+            row: _DETAIL_WEIGHT * sum(2 * probability[detail] - 1 for detail in self._claims[row][1:])
+            - _ODDNESS_WEIGHT * self._oddness[row]
+            for row in [row for row in apt if self._roles[row] == Role.STATED] or apt
+        }
+        best = sorted(fit, key=lambda row: -fit[row])[:_WORDINGS]
+        return {row: fit[row] - fit[best[0]] for row in best if fit[row] >= fit[best[0]] - _NEARLY_AS_FIT}
+
+    def _may_say(
+        self, row: int, beside: Collection[int], probability: Mapping[str, float], params: ScribeGenerate
+    ) -> bool:
+        """A normal statement or a denial must be likely itself, or else a convention that is allowed."""
+        if self._roles[row] == Role.OTHERWISE and not self._set_aside(row, beside):
+            return False
+        return all(
+            params.conventions if concept.probability is None else concept.probability >= params.likely
+            for concept in self._choice(row, beside, probability).concepts
         )
 
-    def _fit(self, row: int, probability: Mapping[str, float]) -> float:
-        """A detail such as a side gains if it is likelier than not, else it loses. So does odd wording."""
-        details = sum(2 * probability[claim] - 1 for claim in self._details[row])
-        return _DETAIL_WEIGHT * details - _ODDNESS_WEIGHT * self._oddness[row]
+    def _set_aside(self, row: int, beside: Collection[int]) -> list[str]:
+        """The findings in this sentence's organ."""
+        return [self._claims[o][0] for o in beside if self._claims[o] and self._organs[o] & self._organs[row]]
+
+    def _choice(self, row: int, beside: Collection[int], probability: Mapping[str, float]) -> Choice:
+        apart = self._set_aside(row, beside) if self._roles[row] == Role.OTHERWISE else ()
+        return Choice(row, [self._evidence.concept(s, probability, apart) for s in self._statements[row]])
 
     def _with(self, draft: Draft, row: int) -> Draft:
-        """The draft with this sentence in place of those that clash with it, or else at its usual place."""
-        clashes = self._clashes[row]
-        kept = [other for other in draft if other not in clashes]
-        usual = sum(self._place[other] <= self._place[row] for other in kept)
-        at = next((place for place, other in enumerate(draft) if other in clashes), usual)
-        return (*kept[:at], row, *kept[at:])
+        """The draft with this sentence in place of those that clash with it."""
+        return (*(other for other in draft if other not in self._clashes[row]), row)
+
+    def _ordered(self, drafts: Iterable[Draft]) -> Iterator[Draft]:
+        """Each in both orders, without an "otherwise" that follows no finding."""
+        for draft in drafts:
+            rows = [r for r in draft if self._roles[r] != Role.OTHERWISE or self._set_aside(r, draft)]
+            yield from (tuple(sorted(rows, key=ranks.__getitem__)) for ranks in self._ranks)

@@ -1,6 +1,7 @@
 """Fit Scribe on a corpus. Its findings, sentences and threshold all come from that corpus."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,21 +13,33 @@ from torch import Tensor
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.generators.common.base import Blueprint, Loop
 from cxrscribe.generators.common.materials import Materials, Split
-from cxrscribe.generators.scribe.calibration import best_threshold, fit_logistic
-from cxrscribe.generators.scribe.claims import Hierarchy, count_claims, finding_of, is_detail
+from cxrscribe.generators.scribe.assessment import auroc, beats_chance, main_gaps
+from cxrscribe.generators.scribe.calibration import best_threshold, cross_fitted, fit_logistic
+from cxrscribe.generators.scribe.claims import (
+    Aspect,
+    Hierarchy,
+    concept_of,
+    count_claims,
+    finding_of,
+    is_detail,
+    with_detail,
+)
+from cxrscribe.generators.scribe.clashes import with_clashes
 from cxrscribe.generators.scribe.composer import Composer
-from cxrscribe.generators.scribe.evidence import statement_table
+from cxrscribe.generators.scribe.evidence import joint, statement_table
 from cxrscribe.generators.scribe.network import ScribeNetwork
 from cxrscribe.generators.scribe.objective import HeadsObjective
-from cxrscribe.generators.scribe.params import ScribeTrain
-from cxrscribe.generators.scribe.pool import build_pool
+from cxrscribe.generators.scribe.params import ScribeGenerate, ScribeTrain
+from cxrscribe.generators.scribe.pool import Repertoire, build_pool
 from cxrscribe.generators.scribe.probe import describe, fit_probe
+from cxrscribe.knowledge.term import Kind, Side
 from cxrscribe.text.protocols import r2gen_tokens
 
 _STYLES = 24
 _BANK = 4096
 _STARTS, _START_NEIGHBOURS = 24, 100
 _WHITENING_SAMPLES = 192
+_IMPLIED = 0.85
 
 
 @dataclass(frozen=True)
@@ -34,7 +47,11 @@ class HeldOut:
     """For each training sample, what the members that never saw its patient made of it."""
 
     fold: np.ndarray
+    patients: np.ndarray
     labels: Tensor
+    judged: np.ndarray
+    """(samples, claims): where a claim is calibrated. A side counts only where a report gives its finding
+    some side, and so does a site or a degree: most reports leave them unsaid."""
     scores: Tensor
     logits: Tensor
     bank: np.ndarray
@@ -60,21 +77,12 @@ def fit_scribe(
     bank = np.sort(np.random.default_rng(params.seed).permutation(len(texts))[:_BANK])
     style = _styles(texts, params.seed)
 
-    sentences, terms = materials.table("preprocess", "sentences"), materials.table("terms", "terms")
-    conflicts = materials.table("terms", "conflicts")
-    pool = build_pool(sentences, terms, conflicts, hierarchy, set(claims), params.normal_sentences)
-    tables = {
-        "gallery": pool,
-        "bank": pd.DataFrame({"tokens": [texts[sample] for sample in bank]}),
-        "statements": statement_table(
-            set(pool["statements"].explode()), conflicts, hierarchy, reports, claims
-        ),
-    }
-    # A detail too rare to learn is as likely as it is frequent among the studies with its finding.
-    unlearned = sorted(set(pool["claims"].explode().dropna()) - set(claims))
-    rates = {claim: counts[claim] / counts[finding_of(claim)] for claim in unlearned}
-    facts = {"claims": claims, "detail_rates": rates, "styles": style.shape[1]}
-    blueprint = Blueprint(materials.encoder, facts, tables)
+    tables = {"bank": pd.DataFrame({"tokens": [texts[sample] for sample in bank]})}
+    sides = [(with_detail(c, Side.LEFT), with_detail(c, Side.RIGHT)) for c in claims if not is_detail(c)]
+    rivals = {a: b for pair in sides if set(pair) <= set(claims) for a, b in (pair, pair[::-1])}
+    blueprint = Blueprint(
+        materials.encoder, {"claims": claims, "rivals": rivals, "styles": style.shape[1]}, tables
+    )
     network = ScribeNetwork(params, blueprint)
     labels, findings = _labels(reports, claims), len(network.findings)
 
@@ -93,25 +101,93 @@ def fit_scribe(
             lambda b: describe(network.vision(b), b, params.grid), train.images, targets, fold, findings
         )
     network.probe.copy_(probe.weights)
-    held_out = HeldOut(fold, labels, probe.held_out, logits, bank)
-    blueprint.facts["threshold"] = calibrate(network, held_out)
     network.bank_style.copy_(probe.held_out[bank, len(claims) + 1 :])
-    blueprint.facts["starts"] = _starts(network, Composer(pool, tables["bank"]["tokens"]))
+    judged = _judged(reports, claims, hierarchy)
+    held_out = HeldOut(fold, np.array(train.patient_ids), labels, judged, probe.held_out, logits, bank)
+    calibrate(network, held_out)
+    fit_wording(materials, network, blueprint, held_out)
     return network, blueprint, held_out
 
 
-def calibrate(network: ScribeNetwork, held_out: HeldOut) -> float:
-    """Calibrate a finding on all studies and a detail on those with its finding, and give the threshold."""
+def calibrate(network: ScribeNetwork, held_out: HeldOut) -> None:
     inputs, labels = (
         network.evidence_for(held_out.scores, held_out.logits).numpy(),
         held_out.labels.bool().numpy(),
     )
-    for claim, (name, parent) in enumerate(zip(network.claims, network.parents, strict=True)):
-        rows = labels[:, parent] if is_detail(name) else slice(None)
+    for claim, rows in enumerate(held_out.judged.T):
         network.calibration[claim] = torch.from_numpy(fit_logistic(inputs[rows, claim], labels[rows, claim]))
-    findings = slice(len(network.findings))
-    probabilities = network.calibrated(held_out.scores, held_out.logits).numpy()
-    return best_threshold(probabilities[:, findings], labels[:, findings])
+
+
+def fit_wording(
+    materials: Materials, network: ScribeNetwork, blueprint: Blueprint, held_out: HeldOut
+) -> None:
+    """Enter in the blueprint what the calibrated network assesses, and the sentences for it."""
+    concepts, conflicts = materials.table("terms", "concepts"), materials.table("terms", "conflicts")
+    hierarchy = Hierarchy(concepts)
+    reports = _claims(materials, materials.train, hierarchy)
+    assessed, told = _assess(network, held_out, hierarchy)
+    claims = [own["claim"] for own in assessed.values()]
+    pool = build_pool(
+        materials.table("preprocess", "sentences"),
+        materials.table("terms", "terms"),
+        concepts,
+        Repertoire([*claims, *told], _implied_sites(reports, hierarchy)),
+        network.params.normal_sentences,
+    )
+    blueprint.tables["gallery"] = with_clashes(pool, conflicts, hierarchy)
+    used = set(pool["statements"].explode())
+    blueprint.tables["statements"] = statement_table(used, conflicts, hierarchy, reports, claims)
+    findings = len(network.findings)
+    probabilities = network.calibrated(held_out.scores, held_out.logits).numpy()[:, :findings]
+    blueprint.facts |= {
+        "concepts": concepts.loc[concepts["kind"].isin([Kind.FINDING, Kind.DEVICE]), "concept"].tolist(),
+        "assessed": assessed,
+        "not_assessed": main_gaps(assessed),
+        "told": told,
+        "threshold": best_threshold(
+            probabilities * np.isin(network.findings, claims), held_out.labels.bool().numpy()[:, :findings]
+        ),
+        "starts": _starts(network, Composer(blueprint.tables)),
+    }
+
+
+def _assess(
+    network: ScribeNetwork, held_out: HeldOut, hierarchy: Hierarchy
+) -> tuple[dict[str, dict[str, Any]], list[str]]:
+    """Each assessed concept's claim, AUROC and positive samples; and the sides, sites and degrees told."""
+    inputs, labels = (
+        network.evidence_for(held_out.scores, held_out.logits).numpy(),
+        held_out.labels.bool().numpy(),
+    )
+    assessed: dict[str, dict[str, Any]] = {}
+    told, probability = [], {}
+    for at, claim in enumerate(network.claims):
+        if is_detail(claim) and finding_of(claim) not in assessed:
+            continue
+        own, truth, rows = inputs[:, at], labels[:, at], held_out.judged[:, at]
+        probability[claim] = scores = cross_fitted(own, truth, rows, held_out.fold)
+        if hierarchy.aspect(claim) is not Aspect.CONCEPT:
+            told += [claim] * beats_chance(scores[rows], truth[rows], held_out.patients[rows])
+        elif beats_chance(scores := joint(claim, probability), truth, held_out.patients):
+            area, samples = auroc(scores, truth), int(truth.sum())
+            assessed[concept_of(claim)] = {"claim": claim, "auroc": area, "samples": samples}
+    return assessed, told
+
+
+def _judged(reports: list[set[str]], claims: list[str], hierarchy: Hierarchy) -> np.ndarray:
+    def question(claim: str) -> tuple[str, Aspect]:
+        return finding_of(claim), hierarchy.aspect(claim)
+
+    answered, asked = [set(map(question, own)) for own in reports], list(map(question, claims))
+    judged = np.array([[own in answers for own in asked] for answers in answered])
+    return judged | [not is_detail(claim) for claim in claims]
+
+
+def _implied_sites(reports: list[set[str]], hierarchy: Hierarchy) -> list[str]:
+    sites = [{claim for claim in own if hierarchy.aspect(claim) is Aspect.SITE} for own in reports]
+    placed = count_claims(set(map(finding_of, own)) for own in sites)
+    # One report more, so that a site named once or twice implies nothing.
+    return [c for c, count in count_claims(sites).items() if count >= _IMPLIED * (placed[finding_of(c)] + 1)]
 
 
 def _claims(materials: Materials, split: Split, hierarchy: Hierarchy) -> list[set[str]]:
@@ -146,7 +222,7 @@ def _starts(network: ScribeNetwork, composer: Composer) -> list[list[int]]:
     nothing = dict.fromkeys(network.claims, 0.0)
     styles = network.bank_style[:: -(-len(network.bank_style) // _STARTS)]
     drafts = {
-        composer.compose(nothing, network.neighbour_weights(style, _START_NEIGHBOURS), 1, 0, [])
-        for style in styles
+        tuple(choice.row for choice in composer.compose(nothing, own, 1, ScribeGenerate()))
+        for own in (network.neighbour_weights(style, _START_NEIGHBOURS) for style in styles)
     }
     return [list(draft) for draft in sorted(drafts) if draft]

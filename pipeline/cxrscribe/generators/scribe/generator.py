@@ -8,13 +8,16 @@ from torch import Tensor
 from cxrscribe.generators.common.base import Blueprint, Generator, Loop
 from cxrscribe.generators.common.batch import ImageBatch
 from cxrscribe.generators.common.materials import Materials
-from cxrscribe.generators.common.report import Report, Sentence
-from cxrscribe.generators.common.wording.search import Draft
-from cxrscribe.generators.scribe.claims import is_detail
-from cxrscribe.generators.scribe.composer import Composer
-from cxrscribe.generators.scribe.evidence import Evidence
+from cxrscribe.generators.common.report import Finding, Report, Sentence
+from cxrscribe.generators.scribe import format1
+from cxrscribe.generators.scribe.claims import finding_of, is_detail
+from cxrscribe.generators.scribe.composer import Choice, Composer
+from cxrscribe.generators.scribe.evidence import joint
 from cxrscribe.generators.scribe.network import ScribeNetwork
 from cxrscribe.generators.scribe.params import ScribeGenerate, ScribeParams, ScribeTrain
+from cxrscribe.knowledge.term import Assertion
+
+_LIKELIEST_MAPS = 3
 
 
 class Model(Generator):
@@ -23,9 +26,11 @@ class Model(Generator):
     def __init__(self, params: ScribeTrain, blueprint: Blueprint) -> None:
         super().__init__(params, blueprint)
         tables, self.network = blueprint.tables, ScribeNetwork(params, blueprint)
-        self.composer = Composer(tables["gallery"], tables["bank"]["tokens"])
-        self.evidence = Evidence(tables["statements"])
-        self._sentences = tables["gallery"][["prose", "statements", "claims", "sources"]].to_numpy()
+        current = "assessed" in blueprint.facts
+        self._facts = blueprint.facts if current else format1.completed(blueprint.facts)
+        starts = self._facts["starts"]
+        self.composer = Composer(tables, starts) if current else format1.Composer(tables, self._facts)
+        self._sentences = tables["gallery"][["prose", "claims", "sources"]].to_numpy()
 
     @classmethod
     def fit(cls, materials: Materials, params: ScribeTrain, loop: Loop) -> Self:
@@ -36,30 +41,47 @@ class Model(Generator):
         model.network = network
         return model
 
-    def draft(self, probability: dict[str, float], weights: np.ndarray, params: ScribeGenerate) -> Draft:
-        facts = self.blueprint.facts
-        threshold = facts["threshold"] if params.threshold is None else params.threshold
-        starts = [tuple(start) for start in facts["starts"]]
-        probability = facts["detail_rates"] | probability
-        return self.composer.compose(probability, weights, threshold, params.clinical_weight, starts)
+    def draft(
+        self, probability: dict[str, float], weights: np.ndarray, params: ScribeGenerate
+    ) -> list[Choice]:
+        threshold = self._facts["threshold"] if params.threshold is None else params.threshold
+        return self.composer.compose(probability, weights, threshold, params)
 
     def generate(self, images: ImageBatch, params: ScribeGenerate) -> list[Report]:
         reading, reports = self.network(images), []
         for study, values in enumerate(reading.probabilities.tolist()):
             probability = dict(zip(self.network.claims, values, strict=True))
-            draft = self.draft(
-                probability, self.network.neighbour_weights(reading.style[study], params.neighbours), params
-            )
-            reports.append(
-                Report([self._sentence(row, probability, reading.attention[study]) for row in draft])
-            )
+            weights = self.network.neighbour_weights(reading.style[study], params.neighbours)
+            draft = self.draft(probability, weights, params)
+            reports.append(self._report(draft, probability, reading.attention[study].cpu()))
         return reports
 
-    def _sentence(self, row: int, probability: dict[str, float], attention: Tensor) -> Sentence:
-        prose, statements, claims, sources = self._sentences[row]
-        concepts = [self.evidence.concept(said, probability) for said in statements]
+    def _report(self, draft: list[Choice], probability: dict[str, float], attention: Tensor) -> Report:
+        assessed = {
+            concept: joint(own["claim"], probability) for concept, own in self._facts["assessed"].items()
+        }
+        written = [claim for choice in draft for claim in self._sentences[choice.row][1]]
+        likeliest = sorted((f for f in self.network.findings if f in assessed), key=lambda f: -assessed[f])
+        mapped = dict.fromkeys([*map(finding_of, written), *likeliest[:_LIKELIEST_MAPS]])
+        return Report(
+            [self._sentence(choice, attention) for choice in draft],
+            findings=[Finding(c, c in assessed, assessed.get(c)) for c in self._facts["concepts"]],
+            not_assessed=list(self._facts["not_assessed"]),
+            attention={
+                finding: attention[self.network.findings.index(finding)].tolist() for finding in mapped
+            },
+        )
+
+    def _sentence(self, choice: Choice, attention: Tensor) -> Sentence:
+        prose, claims, sources = self._sentences[choice.row]
         seen = [self.network.findings.index(claim) for claim in claims if not is_detail(claim)]
-        where = attention[seen].mean(dim=0).tolist() if seen else []
+        known = [concept.probability for concept in choice.concepts if concept.probability is not None]
         return Sentence(
-            prose, min(concept.probability for concept in concepts), None, concepts, list(sources), where
+            prose,
+            None if choice.is_convention else min(known),
+            concepts=choice.concepts,
+            sources=list(sources),
+            attention=attention[seen].mean(dim=0).tolist() if seen else [],
+            hedged=any(concept.assertion == Assertion.UNCERTAIN for concept in choice.concepts),
+            convention=choice.is_convention and not seen,
         )

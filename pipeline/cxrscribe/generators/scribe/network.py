@@ -41,6 +41,11 @@ class ScribeNetwork(nn.Module):
         self.claims: list[str] = blueprint.facts["claims"]
         self.findings = [claim for claim in self.claims if not is_detail(claim)]
         self.parents = [self.findings.index(finding_of(claim)) for claim in self.claims]
+        rivals = blueprint.facts.get("rivals", {})
+        self._wider = [
+            self.claims.index(rivals.get(claim, finding_of(claim))) if is_detail(claim) else len(self.claims)
+            for claim in self.claims
+        ]
         self.vision = Vision(blueprint.encoder, grid=0)
         self.heads = AttentionHeads(params, self.vision.width, self.vision.grid**2, len(self.findings))
         regions = min(params.grid, self.vision.grid) ** 2
@@ -50,10 +55,12 @@ class ScribeNetwork(nn.Module):
         self.register_buffer("bank_style", torch.zeros(len(blueprint.tables["bank"]), styles))
 
     def evidence_for(self, scores: Tensor, logits: Tensor) -> Tensor:
-        """(studies, claims, 3): a claim's probe score, that of what it narrows, and its finding's logit."""
-        claims, findings = len(self.claims), len(self.findings)
-        wider = [claims] * findings + self.parents[findings:]
-        return torch.stack([scores[:, :claims], scores[:, wider], logits[:, self.parents]], dim=-1)
+        """(studies, claims, 3): a claim's probe score, that of what it narrows, and its finding's logit.
+
+        For a left or right side, the other side's score comes second.
+        """
+        own = scores[:, : len(self.claims)]
+        return torch.stack([own, scores[:, self._wider], logits[:, self.parents]], dim=-1)
 
     def calibrated(self, scores: Tensor, logits: Tensor) -> Tensor:
         weights, intercept = self.calibration[:, :-1], self.calibration[:, -1]

@@ -28,6 +28,10 @@ class ScribeGenerate(Section):
     threshold: Fraction | None = None
     """Trades sensitivity against overlap: only findings likelier than this are reported.
     null takes the value with the best cross-validated F1."""
+    likely: Fraction = 0.5
+    """A finding is stated from this probability and hedged below it. A normal statement needs it too."""
+    conventions: bool = True
+    """Keep stock denials of what is not assessed, such as "No pneumothorax", which benchmarks expect."""
     clinical_weight: NonNegativeFloat = 2.0
     """Worth of a finding's probability above the threshold, in units of BLEU-4."""
     neighbours: PositiveInt = 100

@@ -1,40 +1,68 @@
-"""The training sentences that Scribe may use, and which of them cannot share a report."""
+"""The sentences that Scribe may use: normal ones, and wordings of each assessed finding."""
 
-import math
 import re
-from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
-from itertools import pairwise
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from enum import IntEnum
 
 import numpy as np
 import pandas as pd
 
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.gallery.sentences import distinct_sentences
-from cxrscribe.generators.scribe.claims import Hierarchy, finding_of, is_detail
-from cxrscribe.generators.scribe.trimming import trimmed
+from cxrscribe.generators.scribe.claims import Aspect, Hierarchy, concept_of, finding_of, is_detail
+from cxrscribe.generators.scribe.descriptors import Vocabulary
+from cxrscribe.generators.scribe.hedging import Hedges
+from cxrscribe.generators.scribe.oddness import oddness
+from cxrscribe.generators.scribe.trimming import mirrored, trimmed
+from cxrscribe.knowledge.conflicts import denied_concept
 from cxrscribe.knowledge.term import Assertion, Kind, statement
 from cxrscribe.text.normalise import normalise
 from cxrscribe.text.portability import has_date, has_measurement, refers_to_prior
-from cxrscribe.text.protocols import r2gen_tokens
+from cxrscribe.text.prose import as_prose
 
 # Wording that leans on a neighbouring sentence, on the examination's own circumstances, or on a history.
 _NEEDS_CONTEXT = re.compile(
     r"""\b(?:
       this | these | those | it | they | its | their | also | otherwise | other | additional\w* | however
-    | remainder | remaining | associated | adjacent | surrounding | above | below
+    | remainder | remaining | associated | adjacent | surrounding | above | below | specifically
     | appearances? | findings\ (?:are|suggest\w*)
     | views? | images? | films? | radiographs? | projections? | exam\w* | study | frontal | portable
     | tomography | evaluation | recommend\w* | correlat\w* | consider\w* | history | patient's | given
     )\b | [\d:()]""",
     re.VERBOSE,
 )
-_PER_FINDING = 8
-_NOVEL_PAIR_COST = 2.0
+# Normal only in name: it describes the heart, and nothing predicts it.
+_BORDERLINE = "borderline_heart_size"
+# These speak of a whole organ. "The heart is otherwise normal in size" would make no sense.
+_TAKES_OTHERWISE = ("clear_lungs", "normal_lungs", "normal_mediastinum", "normal_bones")
+_COPULA = re.compile(r"\b(?:is|are|appears?) ")
+_PLAIN_WORDINGS, _DETAILED_WORDINGS = 6, 2
 # A wording that many reports use is rarely a slip. Both costs are in nats of oddness.
 _FREQUENCY_WORTH = 1.5
 _USUAL, _UNUSUAL_COST = 3, 4.0
 _LONGEST = 20
+
+
+class Role(IntEnum):
+    """In the order in which an organ's sentences are read."""
+
+    STATED = 0
+    HEDGED = 1
+    OTHERWISE = 2
+    NORMAL = 3
+    DENIAL = 4
+
+
+@dataclass(frozen=True)
+class Repertoire:
+    """The claims that a sentence may make."""
+
+    predicted: Collection[str]
+    """Assessed findings, and details that the images tell."""
+    implied: Collection[str] = field(default_factory=list)
+    """Sites that go without saying, such as the aorta of a tortuous aorta."""
 
 
 def is_portable(text: str) -> bool:
@@ -47,130 +75,136 @@ def is_portable(text: str) -> bool:
 def build_pool(
     sentences: pd.DataFrame,
     terms: pd.DataFrame,
-    conflicts: pd.DataFrame,
-    hierarchy: Hierarchy,
-    learned: Collection[str],
+    concepts: pd.DataFrame,
+    repertoire: Repertoire,
     normal_sentences: int,
 ) -> pd.DataFrame:
-    """The commonest normal sentences, and the commonest and plainest for each learned claim.
+    """A row per sentence.
 
-    Besides five columns of `distinct_sentences`: `statements` ("concept:assertion"), `claims`, `oddness`,
-    and `clashes`, the rows that contradict or repeat this one.
+    Besides five columns of `distinct_sentences`: `role`, `statements` ("concept:assertion"), `oddness`, and
+    the predicted `claims`, the finding first.
     """
-    table = distinct_sentences(sentences)
+    hierarchy = Hierarchy(concepts)
     first = sentences.drop_duplicates("text")[["study_id", "position", "text"]]
-    said = terms[terms["kind"] != Kind.ANATOMY].drop(columns="text").merge(first, on=["study_id", "position"])
+    said = terms[terms["kind"] != Kind.ANATOMY].rename(columns={"text": "phrase"})
+    said = said.merge(first, on=["study_id", "position"])
     claims = hierarchy.claims(said, "text")
-    statements: dict[str, set[str]] = {}
-    for text, concept, assertion in said[["text", "concept", "assertion"]].itertuples(index=False):
-        statements.setdefault(text, set()).add(statement(concept, assertion))
-    opposed = set(conflicts[["first", "second"]].itertuples(index=False, name=None))
-
-    def contradict(first: set[str], second: set[str]) -> bool:
-        return any((a, b) in opposed or (b, a) in opposed for a in first for b in second)
-
-    def usable(text: str) -> bool:
-        return (
-            text in statements
-            and len(text.split()) <= _LONGEST
-            and all(finding_of(claim) in learned for claim in claims.get(text, ()))
-            and is_portable(text)
-            and not contradict(statements[text], statements[text])
-        )
-
-    table = table[table["whole"] & table["text"].map(usable).astype(bool)]
-    table = _with_trimmed_forms(table, claims, statements)
-    table = table.assign(claims=[sorted(claims.get(text, ())) for text in table["text"]])
-    plain = table["claims"].map(len) == 0
-    table = table.assign(oddness=0.0)
-    table.loc[~plain, "oddness"] = _oddness(table["text"][~plain], sentences["text"], claims)
-    frequency = table["frequency"][~plain]
-    table.loc[~plain, "oddness"] += _UNUSUAL_COST * (frequency < _USUAL) - _FREQUENCY_WORTH * np.log(
-        frequency
-    )
-    chosen = list(table.index[plain][:normal_sentences])
-    taken: Counter[str] = Counter()
-    for row, own in table[~plain].sort_values(["oddness", "text"])["claims"].items():
-        # A sentence on several findings is no use where only one is likely, so it takes no other's place.
-        group = " ".join(claim for claim in own if not is_detail(claim))
-        wanted = {group: _PER_FINDING if " " not in group else 1}
-        wanted |= {claim: 1 for claim in own if is_detail(claim) and claim in learned and " " not in group}
-        if any(taken[key] < most for key, most in wanted.items()):
-            chosen.append(row)
-            taken.update(wanted.keys())
+    by_text: dict[str, list[dict]] = {}
+    for term in said.to_dict("records"):
+        by_text.setdefault(term["text"], []).append(term)
+    table = distinct_sentences(sentences)
+    rows = [
+        row | {"terms": by_text[row["text"]], "claims": claims.get(row["text"], set())}
+        for row in table[table["whole"]].to_dict("records")
+        if row["text"] in by_text and len(row["text"].split()) <= _LONGEST
+    ]
+    normal = [row for row in rows if _is_normal(row)][:normal_sentences]
+    forms = _forms(rows, Vocabulary(concepts, hierarchy), hierarchy, repertoire, claims.values())
+    hedges = Hedges.of(said.loc[said["assertion"] == Assertion.UNCERTAIN, "text"].unique())
+    chosen = [
+        *(form for row in normal for form in _normal_forms(row)),
+        *_wordings(_ranked(forms, sentences["text"], claims), hedges, hierarchy, repertoire),
+    ]
     if not chosen:
         raise CxrscribeError(
             "No training sentence makes a clinical statement that Scribe could reuse: see data/terms."
         )
-
-    pool = table.loc[
-        chosen, ["text", "prose", "frequency", "place", "sources", "claims", "oddness"]
-    ].reset_index(drop=True)
-    own = [statements[text] for text in pool["text"]]
-    normal = set(said.loc[said["kind"] == Kind.NORMAL, "concept"])
-    topics = [_topics(s, c) for s, c in zip(own, pool["claims"], strict=True)]
-    implied = [_implied(s, normal, hierarchy) for s in own]
-    clashes = [
-        [
-            j
-            for j in range(len(pool))
-            if topics[i] & (topics[j] | implied[j]) or topics[j] & implied[i] or contradict(own[i], own[j])
-        ]
-        for i in range(len(pool))
-    ]
-    return pool.assign(statements=[sorted(s) for s in own], clashes=clashes)
+    columns = ["prose", "frequency", "place", "sources", "role", "statements", "claims", "oddness"]
+    pool = pd.DataFrame(chosen, columns=columns).astype({"role": int})
+    return pool.assign(text=pool["prose"].map(normalise))
 
 
-def _with_trimmed_forms(
-    table: pd.DataFrame, claims: dict[str, set[str]], statements: dict[str, set[str]]
-) -> pd.DataFrame:
-    """A form is as frequent as all the sentences that give it. It is entered in both mappings too."""
-    forms = []
-    for own in table.to_dict("records"):
-        for prose, left in trimmed(own["prose"], claims.get(own["text"], set())):
-            text = normalise(prose)
-            claims.setdefault(text, left)
-            statements.setdefault(text, statements[own["text"]])
-            forms.append(own | {"text": text, "prose": prose})
-    table = pd.concat([table, pd.DataFrame(forms)]).groupby("text", sort=False, as_index=False)
-    return table.agg({"prose": "first", "frequency": "sum", "place": "first", "sources": "first"})
-
-
-def _topics(statements: set[str], claims: Collection[str]) -> set[str]:
-    return statements | {claim for claim in claims if not is_detail(claim)}
-
-
-def _implied(statements: set[str], normal: set[str], hierarchy: Hierarchy) -> set[str]:
-    """Wider statements that say these again: "normal cardiomediastinum" for "normal heart", and so on."""
-    parts = [said.rpartition(":")[::2] for said in statements]
-    return {
-        statement(wider, assertion)
-        for concept, assertion in parts
-        if concept in normal or assertion == Assertion.ABSENT
-        for wider in hierarchy.lineage(concept)[1:-1]
-    }
-
-
-def _oddness(texts: pd.Series, corpus: pd.Series, claims: Mapping[str, set[str]]) -> list[float]:
-    """How far each sentence strays from the usual way of reporting its findings, in nats.
-
-    A word costs its surprise among the sentences on that finding, and a word pair that no other sentence
-    holds costs more. Particulars that the terminology does not know, and slips of dictation, both score high.
-    """
-    pairs: Counter[tuple[str, str]] = Counter()
-    words: dict[str, Counter[str]] = defaultdict(Counter)
-    for text, count in corpus.value_counts().items():
-        tokens = ["", *r2gen_tokens(text)]
-        pairs.update(dict.fromkeys(pairwise(tokens), count))
-        for finding in {finding_of(claim) for claim in claims.get(text, ())}:
-            words[finding].update(dict.fromkeys(tokens, count))
-
-    def cost(text: str) -> float:
-        tokens = ["", *r2gen_tokens(text)]
-        usual = [words[finding_of(claim)] for claim in claims[text]]
-        surprise = sum(
-            min(math.log(counts[""] / max(counts[token], 1)) for counts in usual) for token in tokens
+def _is_normal(row: dict) -> bool:
+    return (
+        not row["claims"]
+        and is_portable(row["text"])
+        and all(
+            (term["kind"] == Kind.NORMAL) == (term["assertion"] == Assertion.PRESENT)
+            and term["concept"] != _BORDERLINE
+            and term["side"] not in ("left", "right")
+            for term in row["terms"]
         )
-        return surprise + _NOVEL_PAIR_COST * sum(pairs[pair] <= 1 for pair in pairwise(tokens))
+    )
 
-    return [cost(text) for text in texts]
+
+def _normal_forms(row: dict) -> Iterator[dict]:
+    denied = {(denied_concept(term["concept"], term["phrase"]), term["concept"]) for term in row["terms"]}
+    normal = {term["concept"] for term in row["terms"] if term["kind"] == Kind.NORMAL}
+    statements = sorted(
+        statement(concept, Assertion.PRESENT if concept in normal else Assertion.ABSENT)
+        for concept, _ in denied
+    )
+    row = row | {"statements": statements, "claims": [], "oddness": 0.0}
+    yield row | {"role": Role.NORMAL if normal else Role.DENIAL}
+    if len(denied) == 1 and min(denied)[0] in _TAKES_OTHERWISE and len(_COPULA.findall(row["prose"])) == 1:
+        yield row | {"role": Role.OTHERWISE, "prose": _COPULA.sub(r"\g<0>otherwise ", row["prose"])}
+
+
+def _forms(
+    rows: list[dict],
+    vocabulary: Vocabulary,
+    hierarchy: Hierarchy,
+    repertoire: Repertoire,
+    attested: Collection[set[str]],
+) -> Iterator[dict]:
+    """Every form of the sentences on one finding that says nothing beyond the repertoire."""
+    sayable, seen = {*repertoire.predicted, *repertoire.implied}, set(map(frozenset, attested))
+
+    def occurs(claims: set[str]) -> bool:
+        """There is a right middle lobe, but no left one."""
+        places = {claim for claim in claims if hierarchy.aspect(claim) is not Aspect.DEGREE}
+        return any(places <= own for own in seen)
+
+    for row in rows:
+        findings = set(map(finding_of, row["claims"]))
+        if (
+            len(findings) == len(row["terms"]) == 1
+            and findings <= sayable
+            and row["terms"][0]["assertion"] == Assertion.PRESENT
+            and (plain := vocabulary.plain(row["prose"], row["terms"]))
+            and is_portable(normalise(plain))
+        ):
+            sided = [(plain, row["claims"]), *(f for f in mirrored(plain, row["claims"]) if occurs(f[1]))]
+            forms = dict(form for own in sided for form in (own, *trimmed(*own)))
+            yield from (row | {"prose": p, "claims": c} for p, c in forms.items() if c <= sayable)
+
+
+def _ranked(forms: Iterator[dict], corpus: pd.Series, claims: dict[str, set[str]]) -> list[dict]:
+    """The least odd first. A form is as frequent as all the sentences that give it."""
+    merged: dict[str, dict] = {}
+    for form in forms:
+        own = merged.setdefault(normalise(form["prose"]), form | {"frequency": 0})
+        own["frequency"] += form["frequency"]
+    cost = oddness(corpus, claims)
+    for text, form in merged.items():
+        rarity = _UNUSUAL_COST * (form["frequency"] < _USUAL) - _FREQUENCY_WORTH * np.log(form["frequency"])
+        form["oddness"] = cost(text, finding_of(min(form["claims"]))) + rarity
+    return sorted(merged.values(), key=lambda form: (form["oddness"], form["prose"]))
+
+
+def _wordings(
+    ranked: list[dict], hedges: Hedges, hierarchy: Hierarchy, repertoire: Repertoire
+) -> Iterator[dict]:
+    """The best few for each set of claims, stated and hedged. A finding's bare name is the last resort."""
+    worst = max((form["oddness"] for form in ranked), default=0.0)
+    names = [
+        {"prose": as_prose(hierarchy.names[concept_of(claim)]), "claims": hierarchy.with_wider(claim)}
+        | {"frequency": 0, "place": 0.5, "sources": [], "oddness": worst}
+        for claim in sorted(repertoire.predicted)
+        if hierarchy.aspect(claim) is Aspect.CONCEPT
+        and hierarchy.with_wider(claim) <= {*repertoire.predicted}
+    ]
+    taken: Counter[tuple] = Counter()
+    for form in (*ranked, *names):
+        claims = sorted(claim for claim in form["claims"] if claim in repertoire.predicted)
+        concepts = [concept_of(claim) for claim in claims if hierarchy.aspect(claim) is Aspect.CONCEPT]
+        concept = max(concepts, key=lambda concept: len(hierarchy.chain(concept)))
+        most = _DETAILED_WORDINGS if any(map(is_detail, claims)) else _PLAIN_WORDINGS
+        for role, assertion, prose in (
+            (Role.STATED, Assertion.PRESENT, form["prose"]),
+            (Role.HEDGED, Assertion.UNCERTAIN, hedges.hedged(form["prose"])),
+        ):
+            if prose and taken[role, *claims] < (most if form["frequency"] else 1):
+                taken[role, *claims] += 1
+                said = [statement(concept, assertion)]
+                yield form | {"prose": prose, "role": role, "claims": claims, "statements": said}

@@ -1,6 +1,6 @@
 // The Studies page: the list, and its filters for the worst cases.
 
-pages.studies = ({ systems, studies, sampling, token_weights: weights }) => {
+pages.studies = ({ systems, studies, sampling, token_weights: weights, not_assessed: gaps }) => {
   const detail = el("div.detail");
   const written = (study) => study.reports.find((report) => report.system === system.value);
   const number = (title, value, format = count) => ({ title, value: (s) => value(written(s)), show: (s) => format(value(written(s))), numeric: true });
@@ -46,7 +46,7 @@ pages.studies = ({ systems, studies, sampling, token_weights: weights }) => {
     // An outside system may have no reports for validation.
     keep: (study) => written(study) && ["", study.split].includes(split.value) && (cases[kind.value].keep ?? concerns)(study),
     text: (study) => [study.study_id, study.reference.text, ...study.findings].join(" "),
-    onpick: (study) => fill(detail, studyDetail(study, weights, system.value)),
+    onpick: (study) => fill(detail, studyDetail(study, weights, system.value, gaps)),
   });
   table.pick(studies.find((study) => study.findings.length > 1) ?? studies[0]);
 

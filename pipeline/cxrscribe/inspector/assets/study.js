@@ -44,11 +44,17 @@ function film({ image_id, view, warning }, picture) {
 function evidence(system, sentence) {
   const facts = [
     sentence.probability != null && `Probability ${fixed(sentence.probability, 2)}.`,
+    sentence.hedged && "Hedged: worth reporting, but not likely.",
+    sentence.convention && "A convention: it denies what the model does not assess, whatever the image shows.",
     sentence.query != null && `Query ${sentence.query}, ${sentence.rare ? "rare" : "common"} gallery.`,
     !sentence.attention && "It has no attention map.",
   ];
   const concept = ({ name, assertion, probability }) =>
-    el("li", el("span", `${name}: ${assertion}`), el("span.gauge", el("span", { style: `width: ${percent(probability)}` })), el("b", fixed(probability, 2)));
+    el(
+      "li",
+      el("span", `${name}: ${assertion}`),
+      probability == null ? el("i", "not assessed") : [el("span.gauge", el("span", { style: `width: ${percent(probability)}` })), el("b", fixed(probability, 2))],
+    );
   return [
     el("h3", `Evidence from ${system}`),
     el("p", el("q", sentence.text)),
@@ -83,8 +89,8 @@ function tokenWeights(study, weights) {
   );
 }
 
-/** `favourite` is the system whose evidence is shown first, if it has any. */
-function studyDetail(study, weights, favourite) {
+/** `favourite` is the system whose evidence is shown first, if it has any. `gaps` says what each does not assess. */
+function studyDetail(study, weights, favourite, gaps) {
   const films = study.images.map((image, at) => film(image, study.pictures[at]));
   const panel = el("div.evidence");
   const choices = [];
@@ -98,7 +104,8 @@ function studyDetail(study, weights, favourite) {
   }
 
   function sentenceNode(report, sentence) {
-    const text = markedSentence(sentence, (finding) => (report.hit.includes(finding) ? "hit" : "invented"));
+    const marked = markedSentence(sentence, (finding) => (report.hit.includes(finding) ? "hit" : "invented"));
+    const text = sentence.convention ? el("i", { title: "A convention, not read from the image" }, marked) : marked;
     if (sentence.probability == null && !sentence.sources.length) return [text, " "];
     const toggle = () => choose(chosen === own ? null : own);
     const onkeydown = (event) => event.key === "Enter" && toggle();
@@ -117,6 +124,8 @@ function studyDetail(study, weights, favourite) {
         Object.keys(MARKS).map((mark) => report[mark].map((finding) => markChip(mark, finding))),
         report.faults.map((fault) => chip("plain", FAULTS[fault])),
       ),
+      gaps[report.system] &&
+        note(`Not assessed: ${[...gaps[report.system], "whatever its model card does not list"].join(", ").replaceAll("_", " ")}. Sentences in italics are conventions.`),
     ),
   );
   const interest = ({ system, sentence }) => 2 * (system === favourite) + Math.min(sentence.spans.length, 1);

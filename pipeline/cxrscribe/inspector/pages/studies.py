@@ -40,4 +40,5 @@ def page(corpus: Corpus, outputs: Outputs, studies: Studies) -> Json:
         "studies": list(shown.values()),
         "sampling": sampling(len(shown), len(held_out), "validation and test samples", how),
         "token_weights": outputs.token_weights,
+        "not_assessed": outputs.not_assessed,
     }
