@@ -44,20 +44,15 @@ def test_each_test_study_gets_a_report_and_scores(built, name):
     ).keys()
 
 
-def test_scribe_neither_contradicts_nor_repeats_itself_however_sensitive(copy, settings):
-    extractor, findings = Extractor(), []
-    for threshold in (0.0, 1.0):
-        tiny.write_params(copy, tiny.merged(settings, {"scribe": {"generate": {"threshold": threshold}}}))
-        tiny.run(copy, "generate scribe")
-        reports = [extractor.extract(report) for report in predictions(copy, "scribe")["report"]]
-        for terms in reports:
-            assert not extractor.contradictions(terms)
-        evidence = pd.read_parquet(copy / "data/evidence/scribe.parquet")
-        assert not evidence.duplicated(["study_id", "text"]).any()
-        findings.append(
-            sum(t.kind == "finding" and t.assertion == "present" for terms in reports for t in terms)
-        )
-    assert findings[0] > findings[1] == 0
+def test_scribe_asserts_nothing_that_it_does_not_assess_however_sensitive(copy, settings):
+    """So few studies and a random encoder leave it next to nothing to assess."""
+    facts = json.loads((copy / "data/trained/scribe/generator.json").read_text())["facts"]
+    generate = {"threshold": 0.0, "conventions": False}
+    tiny.write_params(copy, tiny.merged(settings, {"scribe": {"generate": generate}}))
+    tiny.run(copy, "generate scribe", "evaluate scribe")
+    text = " ".join(predictions(copy, "scribe")["report"])
+    said = {term.concept for term in Extractor().extract(text) if term.kind in ("finding", "device")}
+    assert "pneumothorax" in facts["not_assessed"] and said <= facts["assessed"].keys()
 
 
 @pytest.mark.parametrize(

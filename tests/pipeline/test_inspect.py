@@ -96,6 +96,10 @@ def test_a_picked_study_shows_every_report_and_its_evidence(page):
     for system, text in zip(SYSTEMS, section.locator(".report > p").all_inner_texts(), strict=True):
         written = pd.read_csv(f"data/predictions/{system}.csv", dtype=str, keep_default_na=False)
         assert text.strip() == written["report"].iloc[-1]
+    scribe = section.locator(".report").nth(SYSTEMS.index("scribe"))
+    assert "Not assessed: pneumothorax" in scribe.inner_text()
+    scribe.locator("i").first.click()
+    assert "A convention" in section.locator(".evidence").inner_text()
 
     sentence = section.locator(".report").nth(SYSTEMS.index("teaser")).get_by_role("button").last
     sentence.click()

@@ -1,8 +1,20 @@
 """The proof that a model learns from pixels: held-out phantoms, and the real encoder's first blocks."""
 
+import json
+import shutil
+from itertools import islice
+from random import Random
+
+import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
+from typer.testing import CliRunner
 
+from cxrscribe.cli.main import app
+from cxrscribe.config.data import DataParams
+from cxrscribe.corpus.demo.cases import Finding, cases
+from cxrscribe.corpus.demo.frontal import _place
 from cxrscribe.knowledge.extractor import Extractor
 from cxrscribe.knowledge.labels import iu_findings, mesh_findings
 from tests.pipeline import tiny
@@ -24,9 +36,31 @@ def demo(encoders, tmp_path_factory):
         "partition": {"clusters": 25, "rare_distance": 0.9},
         "teaser": {"train": TEASER},
         "kclva": {"train": KCLVA, "generate": {"beams": 1}},
+        "scribe": {"train": {"epochs": 12, "batch_size": 16}},
     }
     folder = tmp_path_factory.mktemp("demo")
-    return tiny.build(folder, tiny.tiny_params(encoders, **changes), ("train", "generate"))
+    tiny.build(folder, tiny.tiny_params(encoders, **changes), ("train", "generate"))
+    tiny.run(folder, "evaluate scribe", "bundle scribe")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def predicted(demo, tmp_path_factory):
+    """`predict --json --heatmaps` on the held-out studies: its output, its messages and its pictures."""
+    folder = tmp_path_factory.mktemp("predicted")
+    held_out = pd.read_parquet(demo / "data/cohort/samples.parquet").query("split != 'train'")["study_id"]
+    images = pd.read_parquet(demo / "data/ingest/images.parquet").set_index("study_id").loc[held_out]
+    images["path"].map(demo.joinpath).rename("image").to_csv(folder / "in.csv")
+    arguments = [
+        demo / "models/scribe",
+        "--manifest",
+        folder / "in.csv",
+        "--json",
+        "--heatmaps",
+        folder / "maps",
+    ]
+    result = CliRunner().invoke(app, ["predict", *map(str, arguments)])
+    return json.loads(result.stdout), result.stderr, folder / "maps"
 
 
 def findings_f1(folder, file):
@@ -49,3 +83,56 @@ def findings_f1(folder, file):
 def test_a_generator_reports_what_is_drawn(demo, name, least):
     own, shuffled = findings_f1(demo, f"{name}.csv"), findings_f1(demo, f"{name}.shuffled.csv")
     assert own > least and own > 1.75 * shuffled
+
+
+def test_no_probability_is_the_same_for_every_study_and_the_rest_is_named(demo, predicted):
+    studies, messages, _ = predicted
+    findings = pd.DataFrame(finding for study in studies for finding in study["findings"])
+    assert findings["assessed"].equals(findings["probability"].notna())
+    distinct = findings.groupby("concept")["probability"].nunique()
+    assert distinct["cardiomegaly"] > 1 and distinct["lung_nodule"] > 1 and 1 not in distinct.array
+    assert distinct["pneumothorax"] == distinct["pulmonary_emphysema"] == 0
+    sentences = [sentence for study in studies for sentence in study["sentences"]]
+    said = pd.DataFrame(concept for sentence in sentences for concept in sentence["concepts"]).dropna()
+    assert not said.duplicated().any()
+    stock = [sentence for sentence in sentences if "pneumothorax" in sentence["text"]]
+    assert stock and all(s["convention"] and s["probability"] is None for s in stock)
+    for text in (messages, (demo / "models/scribe/README.md").read_text(encoding="utf-8")):
+        assert "Not assessed: pneumothorax, " in text
+
+
+def test_heatmaps_point_at_the_drawn_finding(predicted):
+    """The most strongly painted point of the frontal picture, against where the lesion or device lies."""
+    studies, _, maps = predicted
+    drawn = {f"demo{n:04d}": case for n, case in enumerate(islice(cases(Random(DataParams().seed)), 200), 1)}
+    concepts = {
+        Finding.NODULE: "lung_lesion",
+        Finding.OPACITY: "lung_opacity",
+        Finding.PACEMAKER: "medical_device",
+    }
+    misses = []
+    for study in (own["study_id"] for own in studies):
+        for seen in (seen for seen in drawn[study].observations if seen.finding in concepts):
+            for file in maps.glob(f"{study}-*frontal.{concepts[seen.finding]}.heatmap.png"):
+                red, _, blue = np.asarray(Image.open(file), int)[:512].transpose(2, 0, 1)
+                y, x = np.divmod((red - blue).argmax(), 512)
+                centre = (seen.side * 0.335, 0.21) if seen.finding is Finding.PACEMAKER else _place(seen)
+                misses.append(np.hypot(x / 512 - 0.5 - centre[0], y / 512 - centre[1]))
+    print(np.round(sorted(misses), 2))
+    # A point drawn at random lies within 0.15 of the picture's side 7% of the time.
+    assert len(misses) >= 15 and np.mean(np.less(misses, 0.15)) > 0.8
+
+
+def test_scribe_neither_contradicts_nor_repeats_itself_however_sensitive(demo, tmp_path):
+    copy = shutil.copytree(demo, tmp_path / "copy")
+    params = (copy / "params.yaml").read_text(encoding="utf-8")
+    stated = []
+    for threshold in (0.0, 1.0):
+        (copy / "params.yaml").write_text(
+            params.replace(" threshold: null", f" threshold: {threshold}"), "utf-8"
+        )
+        tiny.run(copy, "generate scribe", "evaluate scribe")
+        scored = pd.read_parquet(copy / "metrics/studies/scribe.parquet")
+        assert not scored[["contradictory", "repetitive"]].any(axis=None)
+        stated.append(scored["predicted_concepts"].map(len).sum())
+    assert stated[0] > stated[1] == 0

@@ -53,11 +53,12 @@ def test_json_gives_each_sentences_concepts_and_sources(built, images):
     training = set(pd.read_csv(built / "data/references/train.csv", dtype=str)["study_id"])
     assert result["report"] == " ".join(sentence["text"] for sentence in result["sentences"])
     assert {image["view"] for image in result["images"]} == {"frontal", "lateral"}
+    assert any(sentence["sources"] for sentence in result["sentences"])
     for sentence in result["sentences"]:
-        assert sentence["sources"] and set(sentence["sources"]) <= training
-        assert sentence["concepts"] and all(
-            0 <= concept["probability"] <= 1 for concept in sentence["concepts"]
-        )
+        assert set(sentence["sources"]) <= training
+        chances = [concept["probability"] for concept in sentence["concepts"]]
+        assert chances and sentence["convention"] == (None in chances)
+        assert all(0 <= chance <= 1 for chance in chances if chance is not None)
 
 
 def test_a_manifest_goes_on_past_bad_files(built, images, tmp_path):

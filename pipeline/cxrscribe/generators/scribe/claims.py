@@ -18,6 +18,8 @@ class Aspect(Enum):
     CONCEPT = auto()
     SIDE = auto()
     DEGREE = auto()
+    STRUCTURE = auto()
+    """Such as the lung, of which a lobe is a `SITE`."""
     SITE = auto()
 
 
@@ -50,7 +52,10 @@ class Hierarchy:
         self._parents: dict[str, str] = table["parent"].dropna().to_dict()
         self._classes: dict[str, str] = table["chexpert"].dropna().to_dict()
         self._aspects = {
-            **dict.fromkeys(table.index[table["kind"] == Kind.ANATOMY], Aspect.SITE),
+            **{
+                site: Aspect.SITE if site in self._parents else Aspect.STRUCTURE
+                for site in table.index[table["kind"] == Kind.ANATOMY]
+            },
             **dict.fromkeys(Side, Aspect.SIDE),
             **dict.fromkeys(Severity, Aspect.DEGREE),
         }

@@ -8,6 +8,7 @@ import pandas as pd
 from cxrscribe.generators.scribe.claims import Hierarchy
 from cxrscribe.generators.scribe.trimming import without
 from cxrscribe.knowledge.modifiers import MODIFIERS, SEVERITY_WORDS, side_of
+from cxrscribe.knowledge.organs import organs_of
 from cxrscribe.knowledge.statuses import STATUS
 from cxrscribe.knowledge.terminology import read_rows
 from cxrscribe.knowledge.words import REPORTING, word_set
@@ -47,6 +48,7 @@ class Vocabulary:
         sites = self._hierarchy.lineage(term["site"]) if pd.notna(term["site"]) else []
         said = re.findall(r"[a-z]+", prose.lower())
         words = [*concepts, *sites, *(self._synonyms[site] for site in sites)]
+        words += [organ.name for organ in organs_of(self._hierarchy.lineage(concepts[0]))]
         words += [m[0] for m in STATUS.finditer(prose.lower()) if m.lastgroup in self._statuses[concepts[0]]]
         if pd.notna(term["severity"]):
             words += SEVERITY_WORDS.intersection(said)

@@ -1,5 +1,6 @@
 """Fit Scribe on a corpus. Its findings, sentences and threshold all come from that corpus."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,7 +40,7 @@ _STYLES = 24
 _BANK = 4096
 _STARTS, _START_NEIGHBOURS = 24, 100
 _WHITENING_SAMPLES = 192
-_IMPLIED = 0.85
+_IMPLIED = {Aspect.STRUCTURE: 0.7, Aspect.SITE: 0.85}
 
 
 @dataclass(frozen=True)
@@ -131,7 +132,7 @@ def fit_wording(
         materials.table("preprocess", "sentences"),
         materials.table("terms", "terms"),
         concepts,
-        Repertoire([*claims, *told], _implied_sites(reports, hierarchy)),
+        Repertoire([*claims, *told], set(_implied_sites(reports, hierarchy))),
         network.params.normal_sentences,
     )
     blueprint.tables["gallery"] = with_clashes(pool, conflicts, hierarchy)
@@ -183,11 +184,15 @@ def _judged(reports: list[set[str]], claims: list[str], hierarchy: Hierarchy) ->
     return judged | [not is_detail(claim) for claim in claims]
 
 
-def _implied_sites(reports: list[set[str]], hierarchy: Hierarchy) -> list[str]:
-    sites = [{claim for claim in own if hierarchy.aspect(claim) is Aspect.SITE} for own in reports]
-    placed = count_claims(set(map(finding_of, own)) for own in sites)
-    # One report more, so that a site named once or twice implies nothing.
-    return [c for c, count in count_claims(sites).items() if count >= _IMPLIED * (placed[finding_of(c)] + 1)]
+def _implied_sites(reports: list[set[str]], hierarchy: Hierarchy) -> Iterator[str]:
+    """Where the reports that place a finding nearly all place it."""
+    for aspect, share in _IMPLIED.items():
+        sites = [{claim for claim in own if hierarchy.aspect(claim) is aspect} for own in reports]
+        placed = count_claims(set(map(finding_of, own)) for own in sites)
+        # One report more, so that a site named once implies nothing.
+        yield from (
+            c for c, count in count_claims(sites).items() if count > share * (placed[finding_of(c)] + 1)
+        )
 
 
 def _claims(materials: Materials, split: Split, hierarchy: Hierarchy) -> list[set[str]]:

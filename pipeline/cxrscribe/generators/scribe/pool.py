@@ -15,7 +15,7 @@ from cxrscribe.generators.scribe.claims import Aspect, Hierarchy, concept_of, fi
 from cxrscribe.generators.scribe.descriptors import Vocabulary
 from cxrscribe.generators.scribe.hedging import Hedges
 from cxrscribe.generators.scribe.oddness import oddness
-from cxrscribe.generators.scribe.trimming import mirrored, trimmed
+from cxrscribe.generators.scribe.trimming import mirrored, trimmed, unzoned
 from cxrscribe.knowledge.conflicts import denied_concept
 from cxrscribe.knowledge.term import Assertion, Kind, statement
 from cxrscribe.text.normalise import normalise
@@ -164,7 +164,8 @@ def _forms(
             and (plain := vocabulary.plain(row["prose"], row["terms"]))
             and is_portable(normalise(plain))
         ):
-            sided = [(plain, row["claims"]), *(f for f in mirrored(plain, row["claims"]) if occurs(f[1]))]
+            zoned = [(plain, row["claims"]), *unzoned(plain, row["claims"], hierarchy)]
+            sided = [*zoned, *(form for own in zoned for form in mirrored(*own) if occurs(form[1]))]
             forms = dict(form for own in sided for form in (own, *trimmed(*own)))
             yield from (row | {"prose": p, "claims": c} for p, c in forms.items() if c <= sayable)
 

@@ -1,9 +1,9 @@
-"""Other forms of a training sentence: without its side or degree, or for the other side."""
+"""Other forms of a training sentence: without its side, degree or zone, or for the other side."""
 
 import re
 from collections.abc import Iterator
 
-from cxrscribe.generators.scribe.claims import detail_of, finding_of, with_detail
+from cxrscribe.generators.scribe.claims import Aspect, Hierarchy, detail_of, finding_of, with_detail
 from cxrscribe.knowledge.modifiers import severity_of, side_of
 from cxrscribe.knowledge.words import FUNCTION_WORDS
 from cxrscribe.text.prose import as_prose
@@ -17,6 +17,11 @@ _DEGREE = re.compile(
 )
 _LEANS_ON_THE_WORD = re.compile(r"\b(?:very|only|more|most|to|and|or|than) $|[-/,]\s?$", re.I)
 _ARTICLE = re.compile(r"\b(a)n? $", re.I)
+_ZONE = re.compile(
+    r"(?:(?<=left )|(?<=right ))"
+    r"(?:(?:upper|middle|lower) (?:lobe|lung(?: zone)?)|mid ?lung|(?:lung )?(?:base|apex)|basilar|apical)\b",
+    re.I,
+)
 _OTHER = {"left": "right", "right": "left"}
 _LEFT_OR_RIGHT = re.compile(r"\b(?:left|right)\b", re.I)
 
@@ -51,3 +56,10 @@ def mirrored(prose: str, claims: set[str]) -> Iterator[tuple[str, set[str]]]:
         other = {with_detail(finding_of(c), _OTHER[side]) if detail_of(c) == side else c for c in claims}
         if other != claims:
             yield as_prose(_LEFT_OR_RIGHT.sub(_OTHER[side], prose)), other
+
+
+def unzoned(prose: str, claims: set[str], hierarchy: Hierarchy) -> Iterator[tuple[str, set[str]]]:
+    """The sentence with "left lung" for a zone of it, such as "left lower lobe"."""
+    wider, zones = _ZONE.subn("lung", prose)
+    if zones == 1 and "lung" in map(detail_of, claims):
+        yield wider, {claim for claim in claims if hierarchy.aspect(claim) is not Aspect.SITE}

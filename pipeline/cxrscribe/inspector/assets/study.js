@@ -63,6 +63,11 @@ function evidence(system, sentence) {
   ];
 }
 
+function gapsNote(concepts) {
+  const names = [...concepts.map((concept) => concept.replaceAll("_", " ")), "anything else that its model card does not list"];
+  return note(`Not assessed: ${names.join(", ")}. Sentences in italics are conventions.`);
+}
+
 function referencePanel(study) {
   const source =
     study.findings_from === "codes"
@@ -123,9 +128,8 @@ function studyDetail(study, weights, favourite, gaps) {
         "div",
         Object.keys(MARKS).map((mark) => report[mark].map((finding) => markChip(mark, finding))),
         report.faults.map((fault) => chip("plain", FAULTS[fault])),
+        gaps[report.system] && gapsNote(gaps[report.system]),
       ),
-      gaps[report.system] &&
-        note(`Not assessed: ${[...gaps[report.system], "whatever its model card does not list"].join(", ").replaceAll("_", " ")}. Sentences in italics are conventions.`),
     ),
   );
   const interest = ({ system, sentence }) => 2 * (system === favourite) + Math.min(sentence.spans.length, 1);
