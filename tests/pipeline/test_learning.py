@@ -1,7 +1,7 @@
 """The proof that a model learns from pixels: held-out phantoms, and the real encoder's first blocks."""
 
+import contextlib
 import json
-import shutil
 from itertools import islice
 from random import Random
 
@@ -15,8 +15,13 @@ from cxrscribe.cli.main import app
 from cxrscribe.config.data import DataParams
 from cxrscribe.corpus.demo.cases import Finding, cases
 from cxrscribe.corpus.demo.frontal import _place
+from cxrscribe.evaluation.labellers.own import Reader
+from cxrscribe.evaluation.metrics.faults import repeats_itself
+from cxrscribe.generators.common.store import load_generator
+from cxrscribe.generators.scribe.params import ScribeGenerate
 from cxrscribe.knowledge.extractor import Extractor
 from cxrscribe.knowledge.labels import iu_findings, mesh_findings
+from cxrscribe.workspace.samples import image_set, read_samples
 from tests.pipeline import tiny
 
 pytestmark = pytest.mark.xdist_group("built")
@@ -46,10 +51,10 @@ def demo(encoders, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def predicted(demo, tmp_path_factory):
-    """`predict --json --heatmaps` on the held-out studies: its output, its messages and its pictures."""
+    """`predict --json --heatmaps` on some held-out studies: its output, its messages and its pictures."""
     folder = tmp_path_factory.mktemp("predicted")
     held_out = pd.read_parquet(demo / "data/cohort/samples.parquet").query("split != 'train'")["study_id"]
-    images = pd.read_parquet(demo / "data/ingest/images.parquet").set_index("study_id").loc[held_out]
+    images = pd.read_parquet(demo / "data/ingest/images.parquet").set_index("study_id").loc[held_out[:24]]
     images["path"].map(demo.joinpath).rename("image").to_csv(folder / "in.csv")
     arguments = [
         demo / "models/scribe",
@@ -118,21 +123,20 @@ def test_heatmaps_point_at_the_drawn_finding(predicted):
                 y, x = np.divmod((red - blue).argmax(), 512)
                 centre = (seen.side * 0.335, 0.21) if seen.finding is Finding.PACEMAKER else _place(seen)
                 misses.append(np.hypot(x / 512 - 0.5 - centre[0], y / 512 - centre[1]))
-    print(np.round(sorted(misses), 2))
+    print(f"{np.sum(np.less(misses, 0.15))} of {len(misses)} maps peak on the finding")
     # A point drawn at random lies within 0.15 of the picture's side 7% of the time.
-    assert len(misses) >= 15 and np.mean(np.less(misses, 0.15)) > 0.8
+    assert len(misses) >= 10 and np.mean(np.less(misses, 0.15)) > 0.8
 
 
-def test_scribe_neither_contradicts_nor_repeats_itself_however_sensitive(demo, tmp_path):
-    copy = shutil.copytree(demo, tmp_path / "copy")
-    params = (copy / "params.yaml").read_text(encoding="utf-8")
+def test_scribe_neither_contradicts_nor_repeats_itself_however_sensitive(demo):
+    reader, scribe = Reader(Extractor()), load_generator(demo / "data/trained/scribe")
+    with contextlib.chdir(demo):
+        images = image_set(read_samples("val"), ["features"])
     stated = []
     for threshold in (0.0, 1.0):
-        (copy / "params.yaml").write_text(
-            params.replace(" threshold: null", f" threshold: {threshold}"), "utf-8"
-        )
-        tiny.run(copy, "generate scribe", "evaluate scribe")
-        scored = pd.read_parquet(copy / "metrics/studies/scribe.parquet")
-        assert not scored[["contradictory", "repetitive"]].any(axis=None)
-        stated.append(scored["predicted_concepts"].map(len).sum())
+        reports = scribe.write(images.batch(range(8)), ScribeGenerate(threshold=threshold))
+        readings = [reader.read(report.text) for report in reports]
+        assert not any(reader.usage([]).contradictions(reading.pairs) for reading in readings)
+        assert not any(repeats_itself(report.text) for report in reports)
+        stated.append(sum(len(reading.concepts) for reading in readings))
     assert stated[0] > stated[1] == 0

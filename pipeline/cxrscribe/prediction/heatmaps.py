@@ -69,5 +69,5 @@ class Heatmaps:
                 text = f"{caption}\nWhere the model looked, not an outline. For research only."
                 ImageDraw.Draw(page).text((6, _SIDE + 4), text, font=ImageFont.load_default(14))
                 with atomic(self._folder / f"{name}.{_safe(finding)}{_SUFFIX}") as file:
-                    page.save(file, "png")
+                    page.save(file, "png", compress_level=1)
                 self.written += 1
