@@ -1,12 +1,15 @@
 import json
 import shutil
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
 import cxrscribe
 from cxrscribe.cli.main import app
+from cxrscribe.prediction.heatmaps import overlay
 from cxrscribe.workspace.params import Params
 
 pytestmark = pytest.mark.xdist_group("built")
@@ -132,3 +135,22 @@ def test_a_damaged_file_of_the_right_size_is_refused(built, tmp_path, name):
     file.write_bytes(content[: len(content) // 2].ljust(len(content), b"\0"))
     with pytest.raises(cxrscribe.CxrscribeError, match=f"{file.name} is missing, damaged or changed"):
         cxrscribe.load(tmp_path / "damaged")
+
+
+def test_each_view_is_painted_with_its_own_half_of_the_attention():
+    attention = np.full((2, 4, 4), 0.01)
+    attention[0, 0, 3] = attention[1, 2, 1] = 0.35
+    for lateral, cell in ((False, (0, 3)), (True, (2, 1))):
+        red = np.asarray(overlay(np.zeros((64, 64), np.uint8), attention.ravel().tolist(), lateral))[..., 0]
+        assert tuple(np.floor_divide(divmod(red.argmax(), 64), 16)) == cell
+
+
+def test_heatmaps_replace_the_images_earlier_ones_and_no_other_file(built, images, tmp_path):
+    image = Path(next(iter(images.values()))[0])
+    stale, other = tmp_path / f"{image.stem}.gone.heatmap.png", tmp_path / f"{image.stem}.png"
+    stale.touch(), other.touch()
+    assert predict(built / "models/teaser", image, "--heatmaps", tmp_path).exit_code == 0
+    assert other.exists() and not stale.exists()
+    assert (tmp_path / f"{image.stem}.sentence1.heatmap.png").exists()
+    assert "no heat maps" in predict(built / "models/nearest", image, "--heatmaps", tmp_path).stderr
+    assert "is a file" in str(predict(built / "models/teaser", image, "--heatmaps", other).exception)

@@ -46,6 +46,9 @@ def predict(
     ] = None,
     each: Annotated[bool, typer.Option("--each", help="Take each image as a study of its own.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print each sentence with its evidence.")] = False,
+    heatmaps: Annotated[
+        Path | None, typer.Option(help="A folder for pictures of where the model looked.")
+    ] = None,
     accelerator: Annotated[str, typer.Option(help="auto, cpu, cuda or mps.")] = "auto",
     trust: Annotated[
         bool, typer.Option("--trust", help="Run the plug-in code that the bundle carries.")
@@ -56,6 +59,8 @@ def predict(
         raise CxrscribeError("Give either images or --manifest.")
     if image_root and not manifest:
         raise CxrscribeError("--image-root is for the paths in a --manifest: leave it out.")
+    if heatmaps and heatmaps.is_file():
+        raise CxrscribeError(f"{heatmaps} is a file: give --heatmaps a folder.")
     from cxrscribe import load
     from cxrscribe.prediction.batch import requests_for, requests_in
     from cxrscribe.prediction.bundle import open_bundle
@@ -72,17 +77,18 @@ def predict(
         check_output(output, [manifest, *inputs] if manifest else inputs)
     size = open_bundle(bundle, trust)["image_size"]
     if manifest or output or each or len(requests) > 1:
-        _predict_many(load(bundle, accelerator, trust), requests, manifest, output, as_json)
+        _predict_many(load(bundle, accelerator, trust), requests, manifest, output, as_json, heatmaps)
         return
     study = read_study(requests[0].images, requests[0].views, size)
     report = load(bundle, accelerator, trust).write([study])[0]
     for warning in report.warnings:
         note(f"warning: {warning}")
+    _explain([("", report, views_used(study))], heatmaps)
     print(json.dumps(_evidence(report, views_used(study), report.warnings), indent=2) if as_json else report)
 
 
 def _predict_many(
-    model: "Predictor", requests: "list[Request]", manifest: Path | None, output: Path | None, as_json: bool
+    model: "Predictor", requests: "list[Request]", manifest: Path | None, output: Path | None, as_json: bool, heatmaps: Path | None
 ) -> None:
     """A study without a usable image gets an empty report, and any image left out makes the exit status 1."""
     import pandas as pd
@@ -113,6 +119,7 @@ def _predict_many(
         print(json.dumps(entries, indent=2))
     elif not output:
         print(csv_text(table), end="")
+    _explain([(o.study_id, o.report, o.images) for o in outcomes if o.report], heatmaps)
     if faulty := sum(bool(outcome.problems) for outcome in outcomes):
         written = sum(outcome.report is not None for outcome in outcomes)
         raise CxrscribeError(
@@ -130,6 +137,32 @@ def _evidence(
     return {
         "report": str(report or ""),
         "sentences": sentences,
+        "findings": [asdict(finding) for finding in report.findings] if report else [],
+        "not_assessed": report.not_assessed if report else [],
         "images": [{"image": str(path), "view": view} for path, view in images],
         "warnings": warnings,
     }
+
+
+def _explain(studies: "list[tuple[str, Report, list[tuple[Path, View]]]]", heatmaps: Path | None) -> None:
+    """Say once what the reports cannot tell, and draw their maps."""
+    from cxrscribe.generators.common.report import gaps
+
+    reports = [report for _, report, _ in studies]
+    if reports and any(not finding.assessed for finding in reports[0].findings):
+        note(gaps(reports[0].not_assessed, "anything else that has no probability in --json"))
+    stock = [sentence.text for report in reports for sentence in report.sentences if sentence.convention]
+    if stock:
+        which = " ".join(stock) if len(reports) == 1 else "--json marks them."
+        note(f"Some denials are convention, not read from the image: {which}")
+    if heatmaps:
+        from cxrscribe.prediction.heatmaps import Heatmaps
+
+        pictures = Heatmaps(heatmaps)
+        for study, report, images in studies:
+            pictures.draw(report, images, study)
+        note(
+            f"Wrote {pictures.written} heat maps to {heatmaps}."
+            if pictures.written
+            else "This model gives no heat maps."
+        )

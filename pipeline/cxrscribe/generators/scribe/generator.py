@@ -30,6 +30,7 @@ class Model(Generator):
         self._facts = blueprint.facts if current else format1.completed(blueprint.facts)
         starts = self._facts["starts"]
         self.composer = Composer(tables, starts) if current else format1.Composer(tables, self._facts)
+        self._blanks = {concept: Finding(concept, False) for concept in self._facts["concepts"]}
         self._sentences = tables["gallery"][["prose", "claims", "sources"]].to_numpy()
 
     @classmethod
@@ -65,7 +66,9 @@ class Model(Generator):
         mapped = dict.fromkeys([*map(finding_of, written), *likeliest[:_LIKELIEST_MAPS]])
         return Report(
             [self._sentence(choice, attention) for choice in draft],
-            findings=[Finding(c, c in assessed, assessed.get(c)) for c in self._facts["concepts"]],
+            findings=[
+                Finding(c, True, assessed[c]) if c in assessed else blank for c, blank in self._blanks.items()
+            ],
             not_assessed=list(self._facts["not_assessed"]),
             attention={
                 finding: attention[self.network.findings.index(finding)].tolist() for finding in mapped
