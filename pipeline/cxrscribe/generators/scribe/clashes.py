@@ -9,6 +9,9 @@ from cxrscribe.generators.scribe.pool import Role
 from cxrscribe.knowledge.organs import Organ, organs_of
 from cxrscribe.knowledge.term import Assertion
 
+# Lungs can be clear at any size.
+_ALLOWS = {"clear_lungs": ("hyperinflation", "low_lung_volumes", "bronchovascular_crowding")}
+
 
 def with_clashes(pool: pd.DataFrame, conflicts: pd.DataFrame, hierarchy: Hierarchy) -> pd.DataFrame:
     """Adds `organs`, as numbers, and `clashes`: the rows that contradict or repeat this one, and itself."""
@@ -26,10 +29,12 @@ def with_clashes(pool: pd.DataFrame, conflicts: pd.DataFrame, hierarchy: Hierarc
     roles, claims = pool["role"].tolist(), pool["claims"].tolist()
 
     def rules_out(row: int, finding: int) -> bool:
-        """A normal organ has no finding. Nor is a kind of opacity denied beside one of unknown kind."""
+        """A normal organ has no finding. Nor is airspace disease denied beside an opacity of unknown kind."""
         seen, _, place, _ = statements[finding][0]
+        kinds = hierarchy.chain if seen == claims[finding][0] else hierarchy.lineage
         return roles[row] != Role.OTHERWISE and any(
-            seen in others or (claims[finding][0] in hierarchy.lineage(concept) if denies else organs & place)
+            seen in others
+            or (seen in kinds(concept) if denies else organs & place and seen not in _ALLOWS.get(concept, ()))
             for concept, denies, organs, others in statements[row]
         )
 

@@ -22,11 +22,18 @@ _ROUGE_WEIGHT = 0.4
 _WORDINGS, _NEARLY_AS_FIT = 8, 0.01
 # A side, zone, degree or kind is written from this probability, given its finding.
 _TELLS = 0.6
-# What a sure detail adds, what a nat of oddness costs, and what "otherwise clear" adds, in units of overlap.
-_DETAIL_WEIGHT, _ODDNESS_WEIGHT, _OTHERWISE_WORTH = 0.05, 0.002, 0.02
-# Radiologists go organ by organ, and begin with the heart or with the lungs.
-_LUNGS_FIRST = (Organ.LUNGS, Organ.PLEURA)
-_ORDERS = (list(Organ), [*_LUNGS_FIRST, *(organ for organ in Organ if organ not in _LUNGS_FIRST)])
+# What a sure detail adds and what a nat of oddness costs, in units of overlap.
+_DETAIL_WEIGHT, _ODDNESS_WEIGHT = 0.05, 0.002
+# Radiologists go organ by organ. They differ in how they begin, and end with the bones.
+_BEGINNINGS = (
+    (Organ.HEART,),
+    (Organ.MEDIASTINUM,),
+    (Organ.LUNGS,),
+    (Organ.LUNGS, Organ.PLEURA),
+    (Organ.HEART, Organ.LUNGS, Organ.PLEURA),
+    (Organ.HEART, Organ.MEDIASTINUM, Organ.VESSELS, Organ.PLEURA),
+)
+_ORDERS = [list(dict.fromkeys([*beginning, *Organ])) for beginning in _BEGINNINGS]
 
 
 class _Overlap(Expectation):
@@ -101,7 +108,7 @@ class Composer:
                 findings += list(fits)[:1]
         for row in self._normal:
             if self._may_say(row, findings, probability, params):
-                gains[row] = _OTHERWISE_WORTH * (self._roles[row] == Role.OTHERWISE)
+                gains[row] = 0.0
 
         def edits(draft: Draft) -> Iterator[Draft]:
             shorter = (draft[:at] + draft[at + 1 :] for at in range(len(draft)))
@@ -159,7 +166,7 @@ class Composer:
         return (*(other for other in draft if other not in self._clashes[row]), row)
 
     def _ordered(self, drafts: Iterable[Draft]) -> Iterator[Draft]:
-        """Each in both orders, without an "otherwise" that follows no finding."""
+        """Each in every order, without an "otherwise" that follows no finding."""
         for draft in drafts:
             rows = [r for r in draft if self._roles[r] != Role.OTHERWISE or self._set_aside(r, draft)]
             yield from (tuple(sorted(rows, key=ranks.__getitem__)) for ranks in self._ranks)

@@ -14,6 +14,7 @@ from cxrscribe.knowledge.terminology import read_rows
 from cxrscribe.knowledge.words import REPORTING, word_set
 
 _NEUTRAL = REPORTING | word_set("there is are appear appears a an the of in at on within change place sided")
+_LOST_VERB = re.compile(r"\bthere (?!is|are|appear)", re.I)
 _WORD = re.compile(r"[^\s.]+")
 
 
@@ -41,7 +42,7 @@ class Vocabulary:
             ):
                 return None
             prose = shorter
-        return prose
+        return None if _LOST_VERB.search(prose) else prose
 
     def _words(self, prose: str, term: dict) -> set[str]:
         concepts = self._hierarchy.chain(term["concept"])

@@ -1,6 +1,6 @@
 """Fit Scribe on a corpus. Its findings, sentences and threshold all come from that corpus."""
 
-from collections.abc import Iterator
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +21,7 @@ from cxrscribe.generators.scribe.claims import (
     Hierarchy,
     concept_of,
     count_claims,
+    detail_of,
     finding_of,
     is_detail,
     with_detail,
@@ -40,7 +41,7 @@ _STYLES = 24
 _BANK = 4096
 _STARTS, _START_NEIGHBOURS = 24, 100
 _WHITENING_SAMPLES = 192
-_IMPLIED = {Aspect.STRUCTURE: 0.7, Aspect.SITE: 0.85}
+_IMPLIED = {Aspect.STRUCTURE: 0.7, Aspect.SITE: 0.8}
 
 
 @dataclass(frozen=True)
@@ -132,7 +133,7 @@ def fit_wording(
         materials.table("preprocess", "sentences"),
         materials.table("terms", "terms"),
         concepts,
-        Repertoire([*claims, *told], set(_implied_sites(reports, hierarchy))),
+        Repertoire([*claims, *told], _implied_sites(reports, hierarchy)),
         network.params.normal_sentences,
     )
     blueprint.tables["gallery"] = with_clashes(pool, conflicts, hierarchy)
@@ -184,15 +185,20 @@ def _judged(reports: list[set[str]], claims: list[str], hierarchy: Hierarchy) ->
     return judged | [not is_detail(claim) for claim in claims]
 
 
-def _implied_sites(reports: list[set[str]], hierarchy: Hierarchy) -> Iterator[str]:
-    """Where the reports that place a finding nearly all place it."""
-    for aspect, share in _IMPLIED.items():
-        sites = [{claim for claim in own if hierarchy.aspect(claim) is aspect} for own in reports]
-        placed = count_claims(set(map(finding_of, own)) for own in sites)
-        # One report more, so that a site named once implies nothing.
-        yield from (
-            c for c, count in count_claims(sites).items() if count > share * (placed[finding_of(c)] + 1)
-        )
+def _implied_sites(reports: list[set[str]], hierarchy: Hierarchy) -> set[str]:
+    """The part that nearly all reports name, of those that say in which part of a structure a finding lies."""
+
+    def question(claim: str) -> tuple[str, ...]:
+        return finding_of(claim), *hierarchy.lineage(detail_of(claim))[1:2]
+
+    sites = [{claim for claim in own if hierarchy.aspect(claim) in _IMPLIED} for own in reports]
+    answers = Counter(asked for own in sites for asked in set(map(question, own)))
+    # One report more, so that a site named once implies nothing.
+    return {
+        claim
+        for claim, count in count_claims(sites).items()
+        if count > _IMPLIED[hierarchy.aspect(claim)] * (answers[question(claim)] + 1)
+    }
 
 
 def _claims(materials: Materials, split: Split, hierarchy: Hierarchy) -> list[set[str]]:

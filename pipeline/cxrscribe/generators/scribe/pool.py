@@ -26,7 +26,7 @@ from cxrscribe.text.prose import as_prose
 _NEEDS_CONTEXT = re.compile(
     r"""\b(?:
       this | these | those | it | they | its | their | also | otherwise | other | additional\w* | however
-    | remainder | remaining | associated | adjacent | surrounding | above | below | specifically
+    | remainder | remaining | associated | adjacent | surrounding | above | below
     | appearances? | findings\ (?:are|suggest\w*)
     | views? | images? | films? | radiographs? | projections? | exam\w* | study | frontal | portable
     | tomography | evaluation | recommend\w* | correlat\w* | consider\w* | history | patient's | given
@@ -134,7 +134,8 @@ def _normal_forms(row: dict) -> Iterator[dict]:
         statement(concept, Assertion.PRESENT if concept in normal else Assertion.ABSENT)
         for concept, _ in denied
     )
-    row = row | {"statements": statements, "claims": [], "oddness": 0.0}
+    prose = as_prose(row["prose"].removeprefix("Specifically, "))
+    row = row | {"prose": prose, "statements": statements, "claims": [], "oddness": 0.0}
     yield row | {"role": Role.NORMAL if normal else Role.DENIAL}
     if len(denied) == 1 and min(denied)[0] in _TAKES_OTHERWISE and len(_COPULA.findall(row["prose"])) == 1:
         yield row | {"role": Role.OTHERWISE, "prose": _COPULA.sub(r"\g<0>otherwise ", row["prose"])}
