@@ -88,7 +88,12 @@ def predict(
 
 
 def _predict_many(
-    model: "Predictor", requests: "list[Request]", manifest: Path | None, output: Path | None, as_json: bool, heatmaps: Path | None
+    model: "Predictor",
+    requests: "list[Request]",
+    manifest: Path | None,
+    output: Path | None,
+    as_json: bool,
+    heatmaps: Path | None,
 ) -> None:
     """A study without a usable image gets an empty report, and any image left out makes the exit status 1."""
     import pandas as pd

@@ -186,7 +186,7 @@ def _judged(reports: list[set[str]], claims: list[str], hierarchy: Hierarchy) ->
 
 
 def _implied_sites(reports: list[set[str]], hierarchy: Hierarchy) -> set[str]:
-    """The part that nearly all reports name, of those that say in which part of a structure a finding lies."""
+    """The part that nearly all reports name, of those that place a finding in a part of a structure."""
 
     def question(claim: str) -> tuple[str, ...]:
         return finding_of(claim), *hierarchy.lineage(detail_of(claim))[1:2]
