@@ -314,7 +314,7 @@ scribe:
     # expect.
     conventions: true
     # Worth of a finding's probability above the threshold, in units of BLEU-4.
-    clinical_weight: 2.0
+    clinical_weight: 1.0
     # About how many similar training reports guide the wording.
     neighbours: 100
 

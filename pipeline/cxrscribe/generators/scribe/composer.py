@@ -100,7 +100,8 @@ class Composer:
 
         A finding adds `clinical_weight` × (probability − threshold), its first-order effect on expected F1.
         """
-        gains, findings = {}, []
+        gains: dict[int, float] = {}
+        findings: list[int] = []
         for finding, rows in self._by_finding.items():
             if (margin := probability[finding] - threshold) > 0:
                 fits = self._fits(rows, probability, params.likely)

@@ -32,7 +32,7 @@ class ScribeGenerate(Section):
     """A finding is stated from this probability and hedged below it. A normal statement needs it too."""
     conventions: bool = True
     """Keep stock denials of what is not assessed, such as "No pneumothorax", which benchmarks expect."""
-    clinical_weight: NonNegativeFloat = 2.0
+    clinical_weight: NonNegativeFloat = 1.0
     """Worth of a finding's probability above the threshold, in units of BLEU-4."""
     neighbours: PositiveInt = 100
     """About how many similar training reports guide the wording."""

@@ -189,7 +189,7 @@ def _wordings(
 ) -> Iterator[dict]:
     """The best few for each set of claims, stated and hedged. A finding's bare name is the last resort."""
     worst = max((form["oddness"] for form in ranked), default=0.0)
-    names = [
+    names: list[dict] = [
         {"prose": as_prose(hierarchy.names[concept_of(claim)]), "claims": hierarchy.with_wider(claim)}
         | {"frequency": 0, "place": 0.5, "sources": [], "oddness": worst}
         for claim in sorted(repertoire.predicted)
