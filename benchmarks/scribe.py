@@ -21,7 +21,7 @@ from cxrscribe.generators.common.store import load_generator
 from cxrscribe.generators.scribe.claims import Hierarchy
 from cxrscribe.generators.scribe.fitting import calibrate, fit_scribe
 from cxrscribe.generators.scribe.params import ScribeGenerate, ScribeParams
-from cxrscribe.io.artifacts import read_table
+from cxrscribe.io.artifacts import read_json, read_table
 from cxrscribe.knowledge.labels import iu_findings, mesh_findings
 from cxrscribe.knowledge.term import Assertion
 from cxrscribe.text.protocols import r2gen_tokens
@@ -92,7 +92,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--thresholds", type=float, nargs="*", default=[0.08, 0.12, 0.2, 0.3, 0.5, 1.0])
     parser.add_argument("--plot", help="A picture file for the trade-off.")
-    parser.add_argument("--against", type=Path, help="Another trained Scribe or bundle on the same features.")
+    parser.add_argument("--against", type=Path, help="Another Scribe's bundle, on the same features.")
     options = parser.parse_args()
     torch.set_grad_enabled(False)
     params = paths.section("scribe", ScribeParams)
@@ -143,7 +143,8 @@ def main() -> None:
     rows.append(["the references", *scores(materials.val.references, materials.val)])
     if options.against:
         other = load_generator(options.against)
-        reports = (other.write(b, params.generate) for b in materials.val.images.batches(other.device))
+        settings = ScribeGenerate(**read_json(options.against / "bundle.json")["generate"])
+        reports = (other.write(b, settings) for b in materials.val.images.batches(other.device))
         rows.append([str(options.against), *scores([r.text for own in reports for r in own], materials.val)])
     alike = [np.ones(len(held.bank))] * len(weights)
     rows.append(["without style", *scores(write(probabilities, alike, params.generate), materials.val)])

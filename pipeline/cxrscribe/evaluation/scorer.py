@@ -42,7 +42,7 @@ def _spaced(text: str) -> str:
     return " ".join(text.split())
 
 
-def choose_labeller(name: str, checkpoint: Path, reader: Reader) -> Labeller:
+def choose_labeller(name: str, checkpoint: Path, reader: Reader, accelerator: str = "auto") -> Labeller:
     """Ours, the hub's CheXbert, or else the checkpoint, which is `name` resolved as a path."""
     if name == OWN_LABELLER:
         return reader
@@ -50,7 +50,7 @@ def choose_labeller(name: str, checkpoint: Path, reader: Reader) -> Labeller:
         raise CxrscribeError(f"The labeller {name} is not {OWN_LABELLER}, {CHEXBERT} or a file: choose one.")
     from cxrscribe.evaluation.labellers.chexbert import CheXbert
 
-    return CheXbert(None if name == CHEXBERT else checkpoint)
+    return CheXbert(None if name == CHEXBERT else checkpoint, accelerator)
 
 
 def overlap_columns(

@@ -19,7 +19,7 @@ def model_card(
     if description["quotes_training_text"]:
         privacy = "This bundle holds verbatim sentences of its training reports, and may name their studies."
     else:
-        privacy = "This bundle holds the training reports' vocabulary, and can reproduce their sentences."
+        privacy = "This bundle quotes no training report, but a model trained on them can reproduce them."
     lines = [
         f"# cxrscribe model: {description['generator']}",
         "",

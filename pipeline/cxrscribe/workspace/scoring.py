@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from cxrscribe.config.compute import ComputeParams
 from cxrscribe.config.evaluate import EvaluateParams
 from cxrscribe.evaluation.inputs.by_id import Reports, join
 from cxrscribe.evaluation.inputs.files import Role, read_report_file
@@ -61,7 +62,8 @@ def load_scorer(params: EvaluateParams) -> Scorer:
     if params.labels:
         labeller = LabelTables([paths.user_path(name) for name in params.labels])
     else:
-        labeller = choose_labeller(params.labeller, paths.user_path(params.labeller), reader)
+        accelerator = paths.section("compute", ComputeParams).accelerator
+        labeller = choose_labeller(params.labeller, paths.user_path(params.labeller), reader, accelerator)
     reports = read_reports(paths.REFERENCES / "train.csv", Role.REFERENCE).texts
     mimic = read_json(paths.INGEST / "corpus.json")["name"] == "mimic-cxr"
     training = Training(reports, _finding_shares(), _rare(reports), mimic)

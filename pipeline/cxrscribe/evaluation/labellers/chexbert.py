@@ -15,6 +15,7 @@ from transformers import BertConfig, BertModel, BertTokenizer
 
 from cxrscribe.errors import CxrscribeError, first_line, some
 from cxrscribe.evaluation.inputs.by_id import Reports
+from cxrscribe.runtime.devices import pick_device
 from cxrscribe.runtime.progress import track
 
 HUB_REPOSITORY, HUB_FILE = "StanfordAIMI/RRG_scorers", "chexbert.pth"
@@ -38,10 +39,10 @@ class CheXbertModel(nn.Module):
 
 
 class CheXbert:
-    def __init__(self, checkpoint: Path | None) -> None:
+    def __init__(self, checkpoint: Path | None, accelerator: str = "auto") -> None:
         self.name = f"CheXbert ({checkpoint.name})" if checkpoint else "CheXbert"
         checkpoint, vocabulary = locate(checkpoint)
-        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self._device = pick_device(accelerator)
         self._model = _build(checkpoint, _read_weights(checkpoint)).to(self._device).eval()
         words = vocabulary.read_text(encoding="utf-8-sig", errors="replace").rstrip("\n").split("\n")
         if len(words) != (needed := self._model.bert.config.vocab_size):
