@@ -46,7 +46,7 @@ class RadEvalMetric(Metric):
             yield
         except ImportError as error:
             raise CxrscribeError(
-                f'{self.name} needs RadEval ({first_line(error)}): pip install "cxrscribe[radeval]".'
+                f'{self.name} needs RadEval ({first_line(error)}): pip install ".[radeval]" in the checkout.'
             ) from None
         except CxrscribeError:
             raise
