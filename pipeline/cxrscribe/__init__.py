@@ -1,7 +1,8 @@
 """Chest X-ray report generation that shows whether a model reads the image.
 
 The public Python interface is `load`, the `predict` method of its result, the `Report` that this returns,
-`CxrscribeError` and the base classes in `cxrscribe.plugins`. Every other submodule is internal.
+`CxrscribeError`, the base classes in `cxrscribe.plugins` and `cxrscribe.inspection`. Every other submodule
+is internal.
 """
 
 import os

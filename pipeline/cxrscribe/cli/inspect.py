@@ -34,16 +34,22 @@ def inspect(context: typer.Context) -> None:
 @app.command()
 def similarity(
     name: Annotated[str, typer.Argument(metavar="ID", help="An image id, a study id, a concept or a CUI.")],
+    other: Annotated[str | None, typer.Argument(help="A second image or study id, to compare with.")] = None,
     count: _Count = 10,
     as_json: _Json = False,
 ) -> None:
-    """List a radiograph's nearest ones and the terms that make them so, or a term's nearest terms."""
+    """List a radiograph's or a term's nearest ones, or the pairs of terms that make two studies alike."""
     from cxrscribe.inspector import terminal
-    from cxrscribe.inspector.lookup import find_similar
+    from cxrscribe.inspector.lookup import find_pairings, find_similar
     from cxrscribe.workspace.inspection import load_excluded, load_neighbourhood
 
-    answers = find_similar(load_neighbourhood(), load_excluded(), name, count)
-    print(terminal.as_json(answers) if as_json else "\n\n".join(map(terminal.similar_text, answers)))
+    near, excluded = load_neighbourhood(), load_excluded()
+    if other is None:
+        answers = find_similar(near, excluded, name, count)
+        print(terminal.as_json(answers) if as_json else "\n\n".join(map(terminal.similar_text, answers)))
+    else:
+        pairings = find_pairings(near, excluded, name, other)
+        print(terminal.as_json(pairings) if as_json else "\n\n".join(map(terminal.pairing_text, pairings)))
 
 
 def _embed(text: str) -> "np.ndarray":

@@ -9,7 +9,7 @@ from plotly.offline import get_plotlyjs
 from cxrscribe.evaluation.results import Json
 from cxrscribe.inspector.payload import encode
 
-_SHARED_SCRIPTS = ("dom", "table", "plots", "study")
+_SHARED_SCRIPTS = ("dom", "address", "table", "plots", "pairing", "evidence", "study")
 
 
 def _asset(name: str) -> str:

@@ -1,6 +1,7 @@
 """From the id that a user typed to the answer of `cxrscribe inspect similarity` or `study`."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,9 @@ class Pair:
     own: str
     other: str
     share: float
+    """What the pair adds to the similarity of the radiographs."""
+    similarity: float
+    """Of the two terms."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,23 @@ class RadiographAnswer:
     view: str
     terms: list[str]
     nearest: list[NearRadiograph]
+
+
+@dataclass(frozen=True)
+class Side:
+    image_id: str
+    study_id: str
+    view: str
+    unmatched: list[str]
+    """Its terms that are like none of the other radiograph's."""
+
+
+@dataclass(frozen=True)
+class Pairing:
+    first: Side
+    second: Side
+    similarity: float
+    matches: list[Pair]
 
 
 @dataclass(frozen=True)
@@ -100,17 +121,45 @@ def find_similar(
     raise _unknown(wanted, "image, study or term", pd.concat([images["study_id"], concepts]), excluded)
 
 
+def find_pairings(near: Neighbourhood, excluded: pd.DataFrame, first: str, second: str) -> list[Pairing]:
+    """An answer for each radiograph of one image or study id with each of another's."""
+
+    def find(wanted: str) -> list[int]:
+        images = near.radiographs
+        if not len(rows := find_rows(wanted, images["image_id"], images["study_id"])):
+            raise _unknown(wanted, "image or study", images["study_id"], excluded)
+        return rows.tolist()
+
+    return [_pairing(near, own, other) for own, other in product(find(first), find(second))]
+
+
+def _identity(near: Neighbourhood, row: int) -> tuple[str, str, str]:
+    image = near.radiographs.iloc[row]
+    return image["image_id"], image["study_id"], image["view"]
+
+
+def _pairs(near: Neighbourhood, first: int, second: int) -> list[Pair]:
+    return [
+        Pair(near.labels[own], near.labels[other], round(share, 4), round(float(near.matrix[own, other]), 4))
+        for own, other, share in near.matches(first, second)
+    ]
+
+
+def _pairing(near: Neighbourhood, first: int, second: int) -> Pairing:
+    def side(row: int, other: int) -> Side:
+        alone = [term for term in near.terms(row) if not near.matrix[term, near.terms(other)].any()]
+        return Side(*_identity(near, row), [near.labels[term] for term in alone])
+
+    value = round(float(near.similarity.block([first], [second])[0, 0]), 4)
+    return Pairing(side(first, second), side(second, first), value, _pairs(near, first, second))
+
+
 def _radiograph(near: Neighbourhood, row: int, nearest: list[tuple[int, float]]) -> RadiographAnswer:
-    def identity(at: int) -> tuple[str, str, str]:
-        image = near.radiographs.iloc[at]
-        return image["image_id"], image["study_id"], image["view"]
-
-    def pairs(other: int) -> list[Pair]:
-        return [Pair(labels[m.own], labels[m.other], round(m.share, 4)) for m in near.matches(row, other)]
-
-    labels = near.labels
-    found = [NearRadiograph(*identity(other), round(value, 4), pairs(other)) for other, value in nearest]
-    return RadiographAnswer(*identity(row), [labels[term] for term in near.terms(row)], found)
+    found = [
+        NearRadiograph(*_identity(near, other), round(value, 4), _pairs(near, row, other))
+        for other, value in nearest
+    ]
+    return RadiographAnswer(*_identity(near, row), [near.labels[term] for term in near.terms(row)], found)
 
 
 def _term(near: Neighbourhood, row: int, count: int) -> TermAnswer:

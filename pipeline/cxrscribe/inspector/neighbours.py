@@ -74,19 +74,21 @@ class Neighbourhood:
     def nearest(self, rows: np.ndarray, among: np.ndarray, count: int) -> Iterator[list[tuple[int, float]]]:
         """For each row, up to `count` positions in `among` and their similarities above 0, the best first.
 
-        A radiograph's own study is left out, since it shares the report.
+        A study's radiographs share its report, so each study stands once, with its nearest, and the row's own
+        is left out.
         """
         study = pd.factorize(self.radiographs["study_id"])[0]
+        theirs = study[among]
         for start in range(0, len(rows), _ROWS):
             own = rows[start : start + _ROWS]
             parts = [among[at : at + _COLUMNS] for at in range(0, len(among), _COLUMNS)]
             block = np.hstack([self.similarity.block(own, part) for part in parts])
-            block[study[own, None] == study[among]] = 0
+            block[study[own, None] == theirs] = 0
             for values in block:
                 found: list[tuple[int, float]] = []
                 while len(found) < count and values[best := int(values.argmax())] > 0:
                     found.append((best, float(values[best])))
-                    values[best] = 0
+                    values[theirs == theirs[best]] = 0
                 yield found
 
     def matches(self, first: int, second: int) -> list[Match]:

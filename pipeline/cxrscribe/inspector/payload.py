@@ -19,15 +19,16 @@ MEGABYTE = 1_000_000
 
 def _plain(value: object) -> object:
     if isinstance(value, np.ndarray):
-        levels = np.rint(value * (255 / (value.max(initial=0) or 1))).astype(np.uint8)
-        return base64.b64encode(levels.tobytes()).decode()
+        value = np.rint(value * (255 / (value.max(initial=0) or 1))).astype(np.uint8).tobytes()
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
     return value.item() if isinstance(value, np.generic) else vars(value)
 
 
 def encode(content: object) -> str:
     """ASCII JSON that cannot end the script element which holds it.
 
-    A dataclass becomes an object. An array of weights becomes base64 bytes, with 255 for its largest value.
+    A dataclass becomes an object, and bytes base64. An array of weights becomes bytes, its largest value 255.
     """
     return json.dumps(content, default=_plain, separators=(",", ":"), allow_nan=False).replace("<", r"\u003c")
 

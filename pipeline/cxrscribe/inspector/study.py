@@ -1,6 +1,5 @@
 """One sample: its images and reference, and what each system made of them."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -12,12 +11,13 @@ import pandas as pd
 
 from cxrscribe.evaluation.inputs.training import Band
 from cxrscribe.evaluation.labellers.own import ABNORMAL_KINDS
+from cxrscribe.evaluation.metrics.base import COLUMN
 from cxrscribe.evaluation.statistics.measures import FAULTS
 from cxrscribe.inspector.sources import Corpus, Outputs
 from cxrscribe.knowledge.labels import mesh_findings
 from cxrscribe.knowledge.term import Assertion, Term, is_seen_in
 
-_SCORES = ("bleu4", "rouge_l", "cider")
+SCORES = ("bleu4", "rouge_l", "cider")
 _TOKEN_KINDS = ("other", "term", "view_term")
 
 
@@ -162,7 +162,7 @@ class Studies:
                     hit,
                     missed,
                     invented,
-                    {name: round(row[name], 4) for name in _SCORES if not math.isnan(row[name])},
+                    _scores(row),
                     [fault for fault in FAULTS if row[fault]],
                     sentences or [Sentence(row["report"], self._spans(row["report"], truth))],
                 )
@@ -202,6 +202,12 @@ class Studies:
             view: [(run, kind, round(weights[kind], 3)) for run, kind in token_runs(text, terms, view)]
             for view in sorted(set(views))
         }
+
+
+def _scores(row: dict[str, Any]) -> dict[str, float]:
+    """The usual ones and those of `evaluate.metrics`, where this study has them."""
+    columns = [*SCORES, *(name for name in row if name.startswith(COLUMN))]
+    return {name.removeprefix(COLUMN): round(row[name], 4) for name in columns if pd.notna(row[name])}
 
 
 def mark_findings(row: dict[Any, Any], names: dict[str, str]) -> tuple[list[str], list[str], list[str]]:

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from cxrscribe.evaluation.comparison import TITLES
 from cxrscribe.inspector.gallery import Placed
-from cxrscribe.inspector.lookup import Pair, RadiographAnswer, TermAnswer
+from cxrscribe.inspector.lookup import Pair, Pairing, RadiographAnswer, Side, TermAnswer
 from cxrscribe.inspector.study import Study, Truth, Written
 
 _WIDTH = 100
@@ -51,15 +52,27 @@ def _why(matches: Sequence[Pair]) -> str:
     return ", ".join(f"{name} {share:.2f}" for name, share in named)
 
 
+def _radiograph(image: RadiographAnswer | Side) -> str:
+    return _line(f"{image.image_id} ({image.view}, study {image.study_id})")
+
+
+def pairing_text(answer: Pairing) -> str:
+    sides = answer.first, answer.second
+    lines = [f"{' and '.join(map(_radiograph, sides))}: similarity {answer.similarity:.3f}"]
+    if pairs := [(pair.share, pair.similarity, pair.own, pair.other) for pair in answer.matches]:
+        lines.append(_table(("share", "alike", *(side.image_id for side in sides)), pairs))
+    lines += [_paragraph(f"Unmatched in {side.image_id}: {_listed(side.unmatched)}", "  ") for side in sides]
+    return "\n".join(lines)
+
+
 def similar_text(answer: RadiographAnswer | TermAnswer) -> str:
     if isinstance(answer, TermAnswer):
         terms = [(n.similarity, n.statement, n.cui or "-", n.name) for n in answer.nearest]
         title = _line(f"{answer.statement} ({answer.name}, {answer.cui or 'no CUI'})")
         return f"{title}\n{_table(('similarity', 'statement', 'cui', 'name'), terms)}"
-    title = _line(f"{answer.image_id} ({answer.view}, study {answer.study_id})")
     images = [(n.similarity, n.image_id, n.view, _why(n.matches)) for n in answer.nearest]
     table = _table(("similarity", "image", "view", "mostly from"), images)
-    return "\n".join([title, _paragraph(f"Terms: {_listed(answer.terms)}"), table])
+    return "\n".join([_radiograph(answer), _paragraph(f"Terms: {_listed(answer.terms)}"), table])
 
 
 def gallery_text(placed: Placed) -> str:
@@ -77,7 +90,8 @@ def gallery_text(placed: Placed) -> str:
 
 
 def _written(report: Written) -> Iterator[str]:
-    yield f"\n{_line(report.system)} (BLEU-4 {report.scores['bleu4']:.3f})"
+    scores = ", ".join(f"{TITLES.get(name, name)} {value:.3f}" for name, value in report.scores.items())
+    yield f"\n{_line(report.system)} ({scores})"
     for sentence in report.sentences:
         chance = "" if sentence.probability is None else f" [{sentence.probability:.2f}]"
         yield _paragraph(sentence.text + chance + " [convention]" * sentence.convention, "  ")

@@ -13,13 +13,14 @@ from cxrscribe.workspace.extractor import load_extractor
 def run() -> None:
     scores, outputs = inspection.load_results(), inspection.load_outputs()
     data, sentences = inspection.load_corpus(), inspection.load_galleries()
+    extractor = load_extractor()
     makers = {
         "results": lambda: results.page(scores),
         "corpus": lambda: corpus.page(data, sentences, scores),
-        "terms": lambda: terms.page(data, read_table(paths.TERMS / "unlinked.parquet")),
+        "terms": lambda: terms.page(data, read_table(paths.TERMS / "unlinked.parquet"), extractor.unlinked),
         "similarity": lambda: similarity.page(inspection.load_neighbourhood(), data.pixels),
-        "galleries": lambda: galleries.page(sentences, outputs.evidence.get("teaser")),
-        "studies": lambda: studies.page(data, outputs, Studies(data, outputs, load_extractor().extract)),
+        "galleries": lambda: galleries.page(sentences, inspection.load_occurrences(), outputs.evidence),
+        "studies": lambda: studies.page(data, outputs, Studies(data, outputs, extractor.extract), scores),
     }
     pages = {name: make() for name, make in track(makers.items(), "Pages of the report", len(makers))}
     write_text(inspection.REPORT, document.render(data.description, pages))

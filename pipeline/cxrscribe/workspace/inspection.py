@@ -1,5 +1,6 @@
 """Open the workspace's artifacts, for the `inspect` stage and the `inspect` command."""
 
+from pathlib import Path
 from urllib.parse import unquote
 
 import numpy as np
@@ -18,12 +19,12 @@ REPORT = paths.METRICS / "report" / "index.html"
 _TERM_COLUMNS = "study_id start end concept cui assertion views kind side severity standing"
 
 
-def load_excluded() -> pd.DataFrame:
-    return read_table(paths.COHORT / "excluded.parquet")
+def load_excluded(root: Path = Path()) -> pd.DataFrame:
+    return read_table(root / paths.COHORT / "excluded.parquet")
 
 
-def _concepts() -> pd.DataFrame:
-    return read_table(paths.TERMS / "concepts.parquet").set_index("concept")
+def _concepts(root: Path = Path()) -> pd.DataFrame:
+    return read_table(root / paths.TERMS / "concepts.parquet").set_index("concept")
 
 
 def load_corpus() -> Corpus:
@@ -40,8 +41,8 @@ def load_corpus() -> Corpus:
     )
 
 
-def load_neighbourhood() -> Neighbourhood:
-    folder = paths.SIMILARITY
+def load_neighbourhood(root: Path = Path()) -> Neighbourhood:
+    folder = root / paths.SIMILARITY
     incidence = read_table(folder / similarity.INCIDENCE)
     return Neighbourhood(
         similarity.RadiographSimilarity.load(folder),
@@ -49,7 +50,7 @@ def load_neighbourhood() -> Neighbourhood:
         read_table(folder / similarity.STATEMENTS),
         np.array(read_array(folder / similarity.TERM_MATRIX)),
         incidence[incidence["in_view"]],
-        _concepts(),
+        _concepts(root),
     )
 
 
@@ -62,6 +63,12 @@ def load_galleries() -> Galleries:
         read_array(paths.PARTITION / "centres.npy"),
         paths.section("partition", PartitionParams),
     )
+
+
+def load_occurrences() -> pd.DataFrame:
+    """A row for each training study and distinct sentence of its report."""
+    sentences = read_table(paths.PREPROCESS / "sentences.parquet", ["study_id", "split", "text"])
+    return sentences[sentences["split"] == "train"].drop_duplicates()
 
 
 def _generators() -> list[str]:

@@ -59,7 +59,7 @@ function problemList(name, last, { rows, sampling }) {
 pages.corpus = (data) => {
   const { counts, description } = data;
   const causes = data.causes.map(([cause, number]) => chip("plain", `${cause}: ${count(number)}`));
-  const content = [
+  return [
     tiles([
       ["studies", counts.studies],
       ["in training", counts.train],
@@ -83,5 +83,4 @@ pages.corpus = (data) => {
       card("Images that are used with a warning", null, problemList("warnings", "Warning", data.warnings)),
     ),
   ];
-  return { content };
 };

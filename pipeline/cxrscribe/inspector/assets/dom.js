@@ -1,7 +1,7 @@
-// Elements and controls. Data only ever enters the page as text nodes, never as markup.
+// Elements. Data only ever enters the page as text nodes, never as markup.
 "use strict";
 
-/** By name: `(data) => ({ content, pick })`, where `pick(id)` follows a link to one item. */
+/** By name: `(data) => content`. */
 const pages = {};
 const loaded = new Promise((resolve) => addEventListener("load", () => setTimeout(resolve)));
 
@@ -23,6 +23,7 @@ const count = (value) => value.toLocaleString("en-US");
 const fixed = (value, digits = 3) => (value == null ? "n/a" : value.toFixed(digits));
 const percent = (share, digits = 0) => `${(100 * share).toFixed(digits)}%`;
 const bytes = (base64) => Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+const sum = (values) => values.reduce((total, value) => total + value, 0);
 const distinct = (values) => [...new Set(values)];
 
 const note = (...text) => el("p.note", text);
@@ -31,20 +32,11 @@ const chip = (kind, text) => el(`span.chip.${kind}`, text);
 const card = (title, lead, ...body) => el("div.card", el("h2", title), lead && note(lead), body);
 const columns = (...cards) => el("div.columns", cards);
 const remarks = (sentences) => el("ul.remarks", sentences.map((s) => el(s.startsWith("LEAK") ? "li.leak" : "li", s)));
-const address = (page, id) => `#${page}/${encodeURIComponent(id)}`;
-const link = (page, id, text = id) => el("a", { href: address(page, id) }, text);
 const absent = (id, remedy) => el("p.sampling", `${id} is not among those on this page. ${remedy}`);
 
 function tiles(entries) {
   const known = entries.filter(([, value]) => value != null);
   return el("div.tiles", known.map(([label, value]) => el("div.tile", el("b", count(value)), label)));
-}
-
-/** A labelled drop-down list of `[value, text]` or plain options. Its state is `.value`. */
-function choice(label, options, onchange) {
-  const pairs = options.map((option) => (Array.isArray(option) ? option : [option, option]));
-  const select = el("select", { onchange, ariaLabel: label }, pairs.map(([value, text]) => el("option", { value }, text)));
-  return Object.defineProperty(el("label.choice", label, select), "value", { get: () => select.value });
 }
 
 /** The headings, remarks and tables of `results.md`, as a card. */

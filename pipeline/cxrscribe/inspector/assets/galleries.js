@@ -2,7 +2,7 @@
 
 const GALLERY_COLOURS = { common: BLUE, rare: ORANGE };
 
-/** A trace for each gallery. Points carry `gallery`, `hover`, and whatever `x`, `y` and `marker` read. */
+/** A trace for each gallery. Points carry `id`, `gallery`, `hover`, and whatever `x`, `y` and `marker` read. */
 function galleryTraces(points, x, y, marker) {
   return Object.keys(GALLERY_COLOURS).map((name) => {
     const own = points.filter((point) => point.gallery === name);
@@ -12,7 +12,7 @@ function galleryTraces(points, x, y, marker) {
       x: own.map(x),
       y: own.map(y),
       text: own.map((point) => point.hover),
-      customdata: own.map((point) => point.text),
+      customdata: own.map((point) => point.id),
       marker: { color: GALLERY_COLOURS[name], line: { width: 0 }, ...marker?.(own, name) },
       hovertemplate: "%{text}<extra></extra>",
     };
@@ -32,25 +32,23 @@ function thresholdPlot(data, points, onclick) {
     xaxis: { title: "Frequency", type: "log", range: [0.7, last].map(Math.log10), tickvals: [1, 2, 5, 10, 30, 100, 300, 1e3, 1e4, 1e5] },
     yaxis: { title: "Distance to the nearest centre", range: [-0.02, top] },
   };
-  return plot(440, () => [galleryTraces(points, spread, (point) => point.distance, () => ({ size: 5, opacity: 0.55 })), layout], onclick);
+  return plot(440, () => [galleryTraces(points, spread, (point) => point.distance, () => ({ size: 5, opacity: 0.55 })), layout], { onclick });
 }
 
 function sentenceMap(points, onclick) {
-  const by = choice("Colour", [["cluster", "By cluster"], ["gallery", "By gallery"]], () => chart.redraw());
+  const by = choice("colour", "Colour", [["cluster", "By cluster"], ["gallery", "By gallery"]]);
   const marker = (own, name) => ({
     size: own.map((point) => Math.min(5 + 2 * Math.log2(point.frequency), 18)),
     opacity: 0.75,
     symbol: name === "rare" ? "diamond" : "circle",
     ...(by.value === "cluster" && { color: own.map((point) => hue(point.cluster)) }),
   });
-  const chart = plot(400, () => [galleryTraces(points, (p) => p.place[0], (p) => p.place[1], marker), { ...BARE_AXES, showlegend: by.value === "gallery" }], onclick);
-  return [el("div.controls", by), chart];
+  const chart = plot(400, () => [galleryTraces(points, (p) => p.place[0], (p) => p.place[1], marker), { ...BARE_AXES, showlegend: by.value === "gallery" }], { settings: [by], onclick });
+  return [controls(by), chart];
 }
 
-function topicsCard(topics) {
-  const title = "Teaser's topic embeddings, by query";
-  if (!topics) return card(title, "Teaser is not among the generators, or wrote nothing.");
-  const points = topics.rows.map(([query, rare, text], at) => ({ query, rare, text, place: topics.places[at] }));
+function topicsCard(system, topics, onclick) {
+  const points = topics.rows.map(([query, rare, text, id], at) => ({ query: query ?? "none", rare, text, id, place: topics.places[at] }));
   const queries = distinct(points.map((point) => point.query)).sort((a, b) => a - b);
   const traces = queries.map((query, at) => {
     const own = points.filter((point) => point.query === query);
@@ -60,6 +58,7 @@ function topicsCard(topics) {
       x: own.map((point) => point.place[0]),
       y: own.map((point) => point.place[1]),
       text: own.map((point) => wrapped(point.text)),
+      customdata: own.map((point) => point.id),
       marker: { size: 7, opacity: 0.75, color: hue(at), symbol: own.map((point) => (point.rare ? "diamond" : "circle")) },
       hovertemplate: `<b>query ${query}</b><br>%{text}<extra></extra>`,
     };
@@ -71,59 +70,78 @@ function topicsCard(topics) {
   });
   const swatch = ([query, , , colour]) => [el("span.swatch", { style: `background: ${colour}` }), query];
   const table = dataTable({
-    name: "queries",
+    name: `queries of ${system}`,
     rows: favourites,
     size: 10,
-    sortBy: 1,
+    order: () => [1, true],
     columns: [{ ...cell("Query", 0), show: swatch }, cell("Points", 1, count), cell("Its commonest sentence", 2)],
   });
   return card(
-    title,
-    "A t-SNE map like the paper's Fig. 4, with a point for each sentence written on validation and test. Diamonds are from the rare gallery.",
+    `Topic embeddings of ${system}, by query`,
+    "A t-SNE map like Teaser's Fig. 4, with a point for each sentence written on validation and test. Diamonds are from the rare gallery.",
     sampled(topics.sampling),
-    columns(plot(440, () => [traces, { ...BARE_AXES, showlegend: false }]), table.node),
+    columns(plot(440, () => [traces, { ...BARE_AXES, showlegend: false }], { onclick }), table.node),
+  );
+}
+
+/** The first `most` of the studies that hold a sentence, and how many more there are. */
+function seenIn({ sources, studies }, most = Infinity) {
+  const shown = sources.slice(0, most);
+  return [studyLinks(shown), studies > shown.length && el("small", `and ${count(studies - shown.length)} more`)];
+}
+
+function sentenceCard(own) {
+  return card(
+    el("q", own.text),
+    [chip(own.gallery, own.gallery), `Frequency ${count(own.frequency)}, at ${fixed(own.distance)} from the centre of cluster ${own.cluster}.`],
+    el("h3", `Seen in ${count(own.studies)} training ${own.studies === 1 ? "study" : "studies"}`),
+    el("p.sources", seenIn(own)),
   );
 }
 
 pages.galleries = (data) => {
+  const sentences = data.rows.map(([text, frequency, cluster, distance, gallery, sources, studies, id]) => (
+    { text, frequency, cluster, distance, gallery, sources, studies, id }
+  ));
   const points = data.places.map((place, at) => {
-    const [text, frequency, cluster, distance, gallery] = data.rows[at];
-    const hover = `${wrapped(text)}<br><i>frequency ${frequency}, cluster ${cluster}, distance ${fixed(distance)}</i>`;
-    return { text, frequency, cluster, distance, gallery, place, hover };
+    const { text, frequency, cluster, distance } = sentences[at];
+    return { ...sentences[at], place, hover: `${wrapped(text)}<br><i>frequency ${frequency}, cluster ${cluster}, distance ${fixed(distance)}</i>` };
   });
-  const refresh = () => table.refresh();
-  const gallery = choice("Gallery", [["", "Both"], ["common", "Common"], ["rare", "Rare"]], refresh);
-  const cluster = choice("Cluster", [["", "All"], ...Array.from({ length: data.clusters }, (_, at) => String(at))], refresh);
+  const id = setting("id");
+  const gallery = choice("gallery", "Gallery", [["", "Both"], ["common", "Common"], ["rare", "Rare"]]);
+  const cluster = choice("cluster", "Cluster", [["", "All"], ...Array.from({ length: data.clusters }, (_, at) => String(at))]);
   const table = dataTable({
     name: "sentences",
-    rows: data.rows,
+    rows: sentences,
     size: 10,
-    sortBy: 1,
-    controls: [gallery, cluster],
-    keep: (row) => ["", row[4]].includes(gallery.value) && ["", String(row[2])].includes(cluster.value),
+    order: () => [1, true],
+    filters: [gallery, cluster],
+    keep: (own) => ["", own.gallery].includes(gallery.value) && ["", String(own.cluster)].includes(cluster.value),
     columns: [
-      cell("Sentence", 0),
-      cell("Frequency", 1, count),
-      cell("Cluster", 2, String),
-      cell("Distance", 3, fixed),
-      { ...cell("Gallery", 4), show: (row) => chip(row[4], row[4]) },
-      { ...cell("Seen in", 5), show: (row) => link("terms", row[5]) },
+      cell("Sentence", "text"),
+      cell("Frequency", "frequency", count),
+      cell("Cluster", "cluster", String),
+      cell("Distance", "distance", fixed),
+      { ...cell("Gallery", "gallery"), show: (own) => chip(own.gallery, own.gallery) },
+      { title: "Seen in", value: (own) => own.sources.join(" "), show: (own) => seenIn(own, 5) },
     ],
+    pick: { id, names: [(own) => own.id] },
   });
-  function findInTable(point) {
-    table.search(point.customdata);
+  const detail = table.detail(sentenceCard, "`cxrscribe inspect gallery` finds any sentence.");
+  function select(point) {
+    id.set(point.customdata);
     scrollTo(0, 0);
   }
   const lead =
     `${count(data.counts.common)} common and ${count(data.counts.rare)} rare. A rare sentence occurs fewer than ` +
     `${data.rare_below} times, and lies further than ${data.rare_distance} from all ${data.clusters} K-Means centres.`;
-  const content = [
-    card("The training sentences", lead, sampled(data.sampling), table.node),
+  const topics = Object.entries(data.topics).map(([system, own]) => topicsCard(system, own, select));
+  return [
+    el("div.master.wide", card("The training sentences", lead, sampled(data.sampling), table.node), detail),
     columns(
-      card("Distance against frequency", "The dashed lines are the thresholds. Points are spread a little sideways.", sampled(data.map_sampling), thresholdPlot(data, points, findInTable)),
-      card("Map of the sentences", "t-SNE of the embeddings. Larger is more frequent, and diamonds are rare. Click one to find it above.", sampled(data.map_sampling), sentenceMap(points, findInTable)),
+      card("Distance against frequency", "The dashed lines are the thresholds. Points are spread a little sideways.", sampled(data.map_sampling), thresholdPlot(data, points, select)),
+      card("Map of the sentences", "t-SNE of the embeddings. Larger is more frequent, and diamonds are rare. Click a point to pick it.", sampled(data.map_sampling), sentenceMap(points, select)),
     ),
-    topicsCard(data.topics),
+    topics.length ? topics : card("Topic embeddings", "Teaser is not among the generators, or wrote nothing."),
   ];
-  return { content };
 };

@@ -41,27 +41,27 @@ function themed({ xaxis, yaxis, ...layout }) {
   };
 }
 
-/** An element that draws `figure()`, which gives `[traces, layout]`, once it is visible and on `.redraw()`. */
-function plot(height, figure, onclick) {
+/** An element that draws `figure()`, which gives `[traces, layout]`, once it is visible and whenever one of `settings` changes. */
+function plot(height, figure, { settings = [], onclick } = {}) {
   const node = el("div.plot");
   node.style.height = `${height}px`;
   // The buttons are listed, so that none can upload a chart.
   const config = { displaylogo: false, modeBarButtons: [["toImage", "zoom2d", "pan2d", "resetScale2d"]] };
   let width = 0;
-  node.redraw = async () => {
-    await loaded;
+  async function draw() {
     const [traces, layout] = figure();
     const fresh = !node.on;
     await plotly().react(node, traces, themed({ width, height, ...layout }), config);
     if (fresh && onclick) node.on("plotly_click", (event) => onclick(event.points[0]));
-  };
+  }
   const fit = () => {
     if (!node.clientWidth || node.clientWidth === width) return;
     width = node.clientWidth;
-    node.redraw();
+    draw();
   };
   // Each plot gets a task of its own, so a click on another tab does not wait for them all.
   new ResizeObserver(() => loaded.then(() => setTimeout(fit))).observe(node);
+  if (settings.length) follow(settings, () => width && draw());
   return node;
 }
 

@@ -44,12 +44,34 @@ function gapPlot(split, score) {
   ]);
 }
 
-function findingsCard(split) {
-  const redraw = () => chart.redraw();
-  const labels = choice("Labels", Object.keys(split.systems[0].classes), redraw);
-  const score = choice("Score", [["f1", "F1"], ["precision", "Precision"], ["recall", "Recall"]], redraw);
-  const chart = plot(90 + 36 * split.systems.length, () => {
-    const classes = split.systems[0].classes[labels.value];
+/** Every pair of systems, in figures. A workspace from before p was adjusted has only the plain one. */
+function pairsCard(split) {
+  const adjusted = split.pairs.every((test) => test.p_adjusted != null);
+  const signed = (value) => (value > 0 ? "+" : "") + fixed(value);
+  function gap(test) {
+    if (!test) return "n/a";
+    const p = adjusted ? test.p_adjusted : test.p;
+    const ahead = split.lowestWins.includes(test.score) ? test.difference < 0 : test.difference > 0;
+    const figure = p < 0.05 ? chip(ahead ? "hit" : "invented", signed(test.difference)) : signed(test.difference);
+    return [figure, el("small", `${signed(test.low)} to ${signed(test.high)}, p = ${p.toPrecision(2)}`)];
+  }
+  const pairs = Map.groupBy(split.pairs, ({ first, second }) => `${first} − ${second}`);
+  const rows = [...pairs].map(([pair, tests]) => [pair, ...split.brief.map((score) => gap(tests.find((test) => test.score === score)))]);
+  return card(
+    "Paired differences",
+    `With 95% intervals. p is ${adjusted ? "adjusted for each score's pairs" : "not adjusted for the number of pairs"}. ` +
+      "Where it is under 0.05, green means that the first system is better, and red the second.",
+    plainTable(["Pair", ...split.brief.map((score) => split.scores[score])], rows),
+  );
+}
+
+/** `which` is the setting that chooses among the `splits`. */
+function findingsCard(splits, which) {
+  const labels = choice("labels", "Labels", distinct(Object.values(splits).flatMap((split) => Object.keys(split.systems[0].classes))));
+  const score = choice("score", "Score", [["f1", "F1"], ["precision", "Precision"], ["recall", "Recall"]]);
+  const figure = () => {
+    const split = splits[which.value];
+    const classes = split.systems[0].classes[labels.value] ?? {};
     const names = Object.keys(classes).filter((name) => classes[name].support).sort((a, b) => classes[b].support - classes[a].support);
     if (!names.length) return [[], BARE_AXES];
     const trace = {
@@ -69,20 +91,21 @@ function findingsCard(split) {
     };
     const bare = { type: "category", showgrid: false, ticks: "" };
     return [[trace], { xaxis: bare, yaxis: { ...bare, autorange: "reversed" } }];
-  });
+  };
+  const chart = plot(90 + 36 * splits.test.systems.length, figure, { settings: [which, labels, score] });
   const lead = "n counts the references with that finding. One that no reference has is left out.";
-  return card("Scores by finding", lead, el("div.controls", labels, score), chart);
+  return card("Scores by finding", lead, controls(labels, score), chart);
 }
 
 function curvePlot(name, { epochs, values, kept }) {
   const picker = (label, prefix, first) => {
     const own = Object.keys(values).filter((key) => key.startsWith(prefix));
     const options = distinct([prefix + first, ...own]).map((key) => [key, key.slice(prefix.length)]);
-    return choice(label, options, () => chart.redraw());
+    return choice(`${name}-${label.toLowerCase()}`, label, options);
   };
   const [train, val] = [picker("Training", "train_", "loss"), picker("Validation", "val_", "score")];
   const line = (key, yaxis) => ({ x: epochs, y: values[key], name: key, yaxis, mode: "lines+markers", marker: { size: 5 } });
-  const chart = plot(260, () => [
+  const figure = () => [
     [line(train.value, "y"), line(val.value, "y2")],
     {
       shapes: [rule("x", kept)],
@@ -90,8 +113,8 @@ function curvePlot(name, { epochs, values, kept }) {
       yaxis: { tickfont: { color: BLUE } },
       yaxis2: { tickfont: { color: ORANGE }, overlaying: "y", side: "right", tickmode: "auto", showgrid: false, zeroline: false, automargin: true },
     },
-  ]);
-  return el("div", el("h3", name), el("div.controls", train, val), chart);
+  ];
+  return el("div", el("h3", name), controls(train, val), plot(260, figure, { settings: [train, val] }));
 }
 
 function curvesCard(curves) {
@@ -101,10 +124,9 @@ function curvesCard(curves) {
 }
 
 pages.results = ({ setting, splits, curves }) => {
-  const body = el("div");
-  const which = choice("Split", [["test", "Test"], ["val", "Validation"]], draw);
-
-  function draw() {
+  const [above, below] = [el("div"), el("div")];
+  const which = choice("split", "Split", [["test", "Test"], ["val", "Validation"]]);
+  follow([which], () => {
     const split = splits[which.value];
     const caption =
       `${count(split.samples)} samples of ${setting.data}, one per ${setting.unit}. Section: ${setting.section}. ` +
@@ -112,7 +134,7 @@ pages.results = ({ setting, splits, curves }) => {
     const [reliance, ...others] = split.tables.map(blocksCard);
     const said = [...split.remarks, split.quoted.remark, ...split.method].filter(Boolean);
     fill(
-      body,
+      above,
       card(setting.synthetic ? "Scores on synthetic data" : "Scores", caption, scoreTable(split), el("div.in-columns", remarks(said))),
       split.gaps.length > 0 &&
         card(
@@ -120,12 +142,9 @@ pages.results = ({ setting, splits, curves }) => {
           "blind writes one report for every study. These are paired differences with their 95% intervals.",
           columns(distinct(split.gaps.map((gap) => gap.score)).filter((score) => split.brief.includes(score)).map((score) => gapPlot(split, score))),
         ),
-      findingsCard(split),
-      reliance,
-      columns(others),
+      split.pairs.length > 0 && pairsCard(split),
     );
-  }
-
-  draw();
-  return { content: [el("div.controls", which, note("Compare experiments on validation.")), body, curvesCard(curves)] };
+    fill(below, reliance, columns(others));
+  });
+  return [controls(which, note("Compare experiments on validation.")), above, findingsCard(splits, which), below, curvesCard(curves)];
 };

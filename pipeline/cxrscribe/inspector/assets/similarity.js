@@ -1,7 +1,7 @@
 // The Similarity page.
 
-/** `keep(row)` chooses among the map's rows, which stay in their clustered order. */
-function heatMap({ rows, values }, label, { keep = () => true, ticks = false, onclick }) {
+/** `keep(row)` chooses among the map's rows, which stay in their clustered order. `onclick(row, column)` gets a cell. */
+function heatMap({ rows, values }, label, { keep = () => true, ticks = false, settings, onclick }) {
   const levels = bytes(values);
   let kept = [];
   const figure = () => {
@@ -23,7 +23,7 @@ function heatMap({ rows, values }, label, { keep = () => true, ticks = false, on
     const yaxis = { ...axis, autorange: "reversed", scaleanchor: "x", showticklabels: ticks, tickfont: { size: 10 }, nticks: 45 };
     return [[trace], { xaxis: axis, yaxis }];
   };
-  return plot(540, figure, onclick && ((point) => onclick(rows[kept[point.pointIndex[0]]])));
+  return plot(540, figure, { settings, onclick: onclick && ((point) => onclick(...point.pointIndex.map((at) => rows[kept[at]]))) });
 }
 
 pages.similarity = (data) => {
@@ -33,14 +33,19 @@ pages.similarity = (data) => {
     { id, study, view, terms, picture, nearest: data.nearest[at], findings: terms.filter(abnormal).map(name).join(", ") }
   ));
   const thumbnail = ({ id, picture }) => el("img", { src: picture, alt: id });
+  const termChip = (term) => chip(abnormal(term) ? "present" : "plain", name(term));
+  const pair = termPairer(data.pairable, (term) => data.statements[term][3]);
+  const names = [(own) => own.id, (own) => own.study];
+  const partner = setting("with");
+  const id = setting("id", { dependants: [partner] });
 
   function neighbour([at, value, matches]) {
     const other = radiographs[at];
-    const rest = value - matches.reduce((sum, [, , share]) => sum + share, 0);
+    const rest = value - sum(matches.map(([, , share]) => share));
     const reason = (text, share) => el("li", el("span", text), el("b", fixed(share, 2)));
     return el(
       "div.neighbour",
-      el("button", { onclick: () => table.pick(other), title: "Show its nearest" }, thumbnail(other), el("b.badge", fixed(value, 2))),
+      el("button", { onclick: () => partner.set(other.id), title: "Show both, and every pair of terms" }, thumbnail(other), el("b.badge", fixed(value, 2))),
       el("p", link("terms", other.study, other.id), " ", el("small", other.view)),
       el(
         "ul.reasons",
@@ -50,20 +55,26 @@ pages.similarity = (data) => {
     );
   }
 
-  const detail = el("div.card.detail");
-  const show = (own) =>
-    fill(
-      detail,
-      el("h2", own.id, chip("plain", own.view), link("terms", own.study, "Report and terms")),
-      el(
-        "div.subject",
-        thumbnail(own),
-        el("div", el("h3", "The terms that this view can show"), own.terms.map((term) => chip(abnormal(term) ? "present" : "plain", name(term)))),
-      ),
-      el("h3", "Its nearest radiographs in other studies"),
-      note("Each term is paired with its best match in the other report. The shares of the pairs add up to the similarity."),
+  function nearest(own) {
+    const onkeydown = (event) => void (event.key === "Enter" && partner.set(event.target.value.trim()));
+    const compare = el("input.compare", { placeholder: "Compare with an id, then Enter", ariaLabel: "Compare with", onkeydown });
+    return el(
+      "div.card",
+      el("h2", own.id, chip("plain", own.view), link("terms", own.study, "Report and terms"), compare),
+      el("div.subject", thumbnail(own), el("div", el("h3", "The terms that this view can show"), own.terms.map(termChip))),
+      el("h3", "The nearest other studies, each by its nearest radiograph"),
+      note("The shares of the pairs of terms add up to the similarity. Click a film for all of them."),
       own.nearest.length ? el("div.neighbours", own.nearest.map(neighbour)) : note("No other radiograph has a term like these."),
     );
+  }
+
+  function both(own) {
+    const other = named(radiographs, partner.value, ...names);
+    const found = other && pair(own, other);
+    if (found) return pairingCard(own, other, found, termChip);
+    return [absent(other ? "One of their terms" : partner.value, "`cxrscribe inspect similarity ID ID` compares any two."), nearest(own)];
+  }
+
   const table = dataTable({
     name: "radiographs",
     rows: radiographs,
@@ -74,31 +85,26 @@ pages.similarity = (data) => {
       { title: "Findings", value: (own) => own.terms.filter(abnormal).length, numeric: true },
     ],
     text: (own) => `${own.study} ${own.findings}`,
-    onpick: show,
+    pick: { id, names, typical: (own) => own.terms.filter(abnormal).length >= 3 },
   });
-  table.pick(radiographs.find((own) => own.terms.filter(abnormal).length >= 3) ?? radiographs[0]);
+  const detail = table.detail((own) => (partner.value ? both(own) : nearest(own)), "`cxrscribe inspect similarity` searches all radiographs.", [partner]);
 
   const stated = data.term_map.rows.filter(abnormal).sort((a, b) => data.statements[b][2] - data.statements[a][2]);
-  const sets = { "The commonest findings": stated.slice(0, 40), "All findings and devices": stated, "All statements": data.term_map.rows };
-  const kinds = choice("Show", Object.keys(sets), () => termMap.redraw());
-  const termMap = heatMap(data.term_map, name, { keep: (term) => sets[kinds.value].includes(term), ticks: true });
+  const sets = { commonest: stated.slice(0, 40), findings: stated, all: data.term_map.rows };
+  const kinds = choice("terms", "Show", [["commonest", "The commonest findings"], ["findings", "All findings and devices"], ["all", "All statements"]]);
+  const termMap = heatMap(data.term_map, name, { keep: (term) => sets[kinds.value].includes(term), ticks: true, settings: [kinds] });
   const imageMap = heatMap(data.radiograph_map, (at) => `${radiographs[at].id}: ${radiographs[at].findings.slice(0, 70) || "no finding"}`, {
-    onclick(at) {
-      table.pick(radiographs[at]);
+    onclick(row, column) {
+      id.assign(radiographs[row].id);
+      partner.set(radiographs[column].id);
       scrollTo(0, 0);
     },
   });
-  const content = [
+  return [
     el("div.master", card("Radiographs", "Alike by their reports, not by their pixels.", sampled(data.sampling), table.node), detail),
     columns(
-      card("Term × term", "Clustered by average linkage. Point at a cell for its labels, and drag to zoom.", el("div.controls", kinds, sampled(data.term_map.sampling)), termMap),
-      card("Radiograph × radiograph", "Clustered likewise. Click a row to pick its radiograph.", el("div.controls", sampled(data.radiograph_map.sampling)), imageMap),
+      card("Term × term", "Clustered by average linkage. Point at a cell for its labels, and drag to zoom.", controls(kinds, sampled(data.term_map.sampling)), termMap),
+      card("Radiograph × radiograph", "Clustered likewise. Click a cell for both films and their pairs of terms.", controls(sampled(data.radiograph_map.sampling)), imageMap),
     ),
   ];
-  function pick(id) {
-    const own = radiographs.find((one) => one.id === id) ?? radiographs.find((one) => one.study === id);
-    if (own) table.pick(own);
-    else fill(detail, absent(id, "`cxrscribe inspect similarity` searches all radiographs."));
-  }
-  return { content, pick };
 };

@@ -25,7 +25,7 @@ def _classes(detail: Json) -> Json:
 
 def _split(results: Results, split: str) -> Json:
     details, comparison = results.summary[split], results.comparison(split)
-    paired = results.paired[(results.paired["split"] == split) & (results.paired["second"] == BLIND)]
+    paired = results.paired[results.paired["split"] == split]
     remarks = [remark for detail in details.values() for remark in detail["remarks"]]
     known = {name for detail in details.values() for name in (*detail["key_scores"], *comparison.metrics)}
     tables = (presentation.image_reliance, presentation.long_tail, presentation.faults)
@@ -41,7 +41,8 @@ def _split(results: Results, split: str) -> Json:
         "quoted": results.summary["quoted"] if split == "test" else {"rows": {}, "remark": ""},
         "remarks": [*remarks, *results.summary["remarks"], *presentation.cautions(comparison)],
         "method": presentation.method(comparison).sentences,
-        "gaps": paired.to_dict("records"),
+        "gaps": paired[paired["second"] == BLIND].to_dict("records"),
+        "pairs": paired.to_dict("records"),
         "tables": [blocks(table(comparison)) for table in tables],
     }
 

@@ -10,6 +10,7 @@ from cxrscribe.inspector.payload import picture, sample, sampling, shuffled
 _RADIOGRAPHS, _MEGABYTES = 6500, 12.5
 _MAPPED_RADIOGRAPHS, _MAPPED_TERMS = 300, 500
 _NEAREST, _MATCHES = 5, 4
+_PAIRED_TERMS, _STEPS = 800, 200
 _SIDE, _QUALITY = 112, 50
 
 
@@ -22,6 +23,15 @@ def _term_map(near: Neighbourhood, counts: np.ndarray) -> Json:
     rows = np.argsort(-counts, kind="stable")[:_MAPPED_TERMS]
     note = sampling(len(rows), len(counts), "statements", "the most frequent")
     return _heat_map(rows, near.matrix[np.ix_(rows, rows)], note)
+
+
+def _pairable(near: Neighbourhood, counts: np.ndarray, mapped: np.ndarray) -> Json:
+    """The term matrix, from which the script pairs any two radiographs. The heat map's terms come first."""
+    needed = [term for row in mapped for term in near.terms(row)]
+    ranked = list(dict.fromkeys([*needed, *np.argsort(-counts, kind="stable").tolist()]))
+    rows = ranked[: max(_PAIRED_TERMS, len(set(needed)))]
+    levels = np.rint(near.matrix[np.ix_(rows, rows)] * _STEPS).astype(np.uint8)
+    return {"rows": rows, "values": levels.tobytes(), "steps": _STEPS}
 
 
 def page(near: Neighbourhood, pixels: np.ndarray) -> Json:
@@ -45,7 +55,8 @@ def page(near: Neighbourhood, pixels: np.ndarray) -> Json:
     mapped = np.array(shuffled(len(shown))[:_MAPPED_RADIOGRAPHS])
     counts = np.bincount(near.incidence["statement"], minlength=len(near.statements))
     return {
-        "statements": list(zip(near.labels, near.abnormal, counts, strict=True)),
+        "statements": list(zip(near.labels, near.abnormal, counts, near.statements["weight"], strict=True)),
+        "pairable": _pairable(near, counts, shown[mapped]),
         "radiographs": list(entries.values()),
         "nearest": [
             [neighbour(row, *found) for found in nearest]

@@ -4,8 +4,8 @@ import numpy as np
 
 from cxrscribe.evaluation.results import Json
 from cxrscribe.inspector.payload import picture, sample, sampling
-from cxrscribe.inspector.sources import Corpus, Outputs
-from cxrscribe.inspector.study import Studies, mark_findings
+from cxrscribe.inspector.sources import Corpus, Outputs, Results
+from cxrscribe.inspector.study import SCORES, Studies, mark_findings
 
 _STUDIES, _MEGABYTES = 1500, 18
 _WORST = 20
@@ -22,7 +22,8 @@ def worst_samples(outputs: Outputs, count: int) -> list[str]:
     return list(dict.fromkeys(name for _, name in sorted(ranked)))
 
 
-def page(corpus: Corpus, outputs: Outputs, studies: Studies) -> Json:
+def page(corpus: Corpus, outputs: Outputs, studies: Studies, results: Results) -> Json:
+    comparison = results.comparison("test")
     held_out = corpus.samples[corpus.samples["split"] != "train"]
 
     def entry(at: int) -> Json:
@@ -37,6 +38,8 @@ def page(corpus: Corpus, outputs: Outputs, studies: Studies) -> Json:
     how = f"each system's {_WORST} worst first and the rest drawn at random"
     return {
         "systems": list(outputs.studies),
+        "scores": {name: comparison.titles[name] for name in (*SCORES, *comparison.metrics)},
+        "lowestWins": comparison.lowest_wins,
         "studies": list(shown.values()),
         "sampling": sampling(len(shown), len(held_out), "validation and test samples", how),
         "token_weights": outputs.token_weights,

@@ -1,0 +1,67 @@
+// What a generator offers for one sentence: attention over the films, probabilities and sources.
+
+const hasEvidence = ({ probability, attention, query, concepts, sources }) =>
+  probability != null || attention != null || query != null || concepts.length > 0 || sources.length > 0;
+
+/**
+ * `levels` covers the frontal grid and then the lateral one, with 255 for the strongest patch of both.
+ * Only what exceeds an even spread is painted, so that a map which says nothing shows nothing.
+ */
+function paintAttention(canvas, levels, lateral) {
+  const halves = [levels.subarray(0, levels.length / 2), levels.subarray(levels.length / 2)];
+  const own = halves[Number(lateral)];
+  const even = sum(levels) / (own.length * halves.filter(sum).length) || 1;
+  const colours = [...own].flatMap((level) => {
+    const strength = Math.max(level - even, 0) / Math.max(255 - even, even);
+    return [255, 130 - 90 * strength, 0, 175 * strength ** 0.7];
+  });
+  canvas.width = canvas.height = Math.sqrt(own.length);
+  canvas.getContext("2d").putImageData(new ImageData(Uint8ClampedArray.from(colours), canvas.width), 0, 0);
+  return { share: sum(own) / (sum(levels) || 1), peak: Math.max(...own) / even };
+}
+
+/** A study's radiographs. A generator averages those of one view, so they have one map and divide its share. */
+function films({ images, pictures }) {
+  const isLateral = (image) => image.view === "lateral";
+  const all = images.map((image, at) => {
+    const { image_id: id, view, warning } = image;
+    const [canvas, facts] = [el("canvas", { hidden: true }), el("span.share")];
+    const caption = el("figcaption", link("similarity", id, view), warning && chip("missed", warning), facts);
+    const alike = images.filter((other) => isLateral(other) === isLateral(image)).length;
+    function overlay(attention) {
+      canvas.hidden = !attention;
+      if (!attention) return fill(facts);
+      const { share, peak } = paintAttention(canvas, bytes(attention), isLateral(image));
+      fill(facts, `${percent(share / alike)} of attention, peak ${fixed(peak, 1)}× mean`);
+    }
+    return { node: el("figure.film", el("div", el("img", { src: pictures[at], alt: id, title: id }), canvas), caption), overlay, alike };
+  });
+  const averaged = all.some(({ alike }) => alike > 1) && note("Films of one view are averaged, so they have one map and divide its share.");
+  return {
+    content: [el(all.length > 2 ? "div.films.many" : "div.films", all.map((one) => one.node)), averaged],
+    overlay: (attention) => all.forEach((one) => one.overlay(attention)),
+  };
+}
+
+function evidence(system, sentence) {
+  const facts = [
+    sentence.probability != null && `Probability ${fixed(sentence.probability, 2)}.`,
+    sentence.hedged && "Hedged: worth reporting, but not likely.",
+    sentence.convention && "A convention: it denies what the model does not assess, whatever the image shows.",
+    sentence.query != null && `Query ${sentence.query}.`,
+    sentence.rare != null && `From the ${sentence.rare ? "rare" : "common"} gallery.`,
+    !sentence.attention && "It has no attention map.",
+  ];
+  const concept = ({ name, assertion, probability }) =>
+    el(
+      "li",
+      el("span", `${name}: ${assertion}`),
+      probability == null ? el("i", "not assessed") : [el("span.gauge", el("span", { style: `width: ${percent(probability)}` })), el("b", fixed(probability, 2))],
+    );
+  return [
+    el("h3", `Evidence from ${system}`),
+    el("p", el("q", sentence.text)),
+    el("ul.reasons", sentence.concepts.map(concept)),
+    note(facts.filter(Boolean).join(" "), sentence.sources.length > 0 && [" In training: ", studyLinks(sentence.sources)]),
+  ];
+}
