@@ -7,8 +7,8 @@ from scipy import sparse
 
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.inspector import neighbours
-from cxrscribe.inspector.lookup import find_rows, find_similar
-from cxrscribe.inspector.terminal import similar_text
+from cxrscribe.inspector.lookup import find_pairings, find_rows, find_similar
+from cxrscribe.inspector.terminal import pairing_text, similar_text
 from cxrscribe.knowledge.similarity import RadiographSimilarity
 
 STATEMENTS = pd.DataFrame(
@@ -48,6 +48,26 @@ def test_neighbours_and_their_reasons_by_hand(near, columns, monkeypatch):
     assert [(n.image_id, n.similarity) for n in answer.nearest] == [("i3", 0.9524), ("i2", 0.4545)]
     pairs = [(m.own, m.other, m.share) for m in answer.nearest[1].matches]
     assert pairs == [("nodule", "possible mass", 0.3636), ("no edema", "no edema", 0.0909)]
+
+
+def test_a_study_stands_once_among_the_neighbours(near):
+    (answer,) = find_similar(near, EXCLUDED, "i3", 2)
+    assert [n.image_id for n in answer.nearest] == ["i0", "i2"]
+
+
+def test_two_radiographs_are_paired_by_hand(near):
+    (answer,) = find_pairings(near, EXCLUDED, "b", "I3")
+    assert pairing_text(answer).splitlines() == [
+        "i2 (pa, study B) and i3 (pa, study C [2J): similarity 0.381",  # 2 × 0.4 / 2.1
+        "  share  alike  i2             i3",
+        "  0.381  0.400  possible mass  nodule",
+        "  Unmatched in i2: no edema",
+        "  Unmatched in i3: none",
+    ]
+    bare = find_pairings(near, EXCLUDED, "A", "D")
+    assert [(a.similarity, a.matches, a.first.unmatched) for a in bare] == [
+        (0, [], ["nodule", "no edema"])
+    ] * 2
 
 
 @given(st.sets(st.integers(0, 2)), st.sets(st.integers(0, 2)))

@@ -29,6 +29,13 @@ def built(settings, tmp_path_factory):
     return tiny.build(tmp_path_factory.mktemp("workspace"), settings)
 
 
+@pytest.fixture(scope="session")
+def inspected(built, tmp_path_factory):
+    folder = shutil.copytree(built, tmp_path_factory.mktemp("inspected") / "workspace")
+    tiny.run(folder, "compare", "inspect")
+    return folder
+
+
 @pytest.fixture
 def copy(built, tmp_path):
     return shutil.copytree(built, tmp_path / "copy")

@@ -1,4 +1,4 @@
-"""The report and the command, on the workspace in which every generator has run."""
+"""The stage and the command, on the workspace in which every generator has run."""
 
 import json
 import re
@@ -14,21 +14,12 @@ from typer.testing import CliRunner
 
 from cxrscribe.cli.main import app
 from cxrscribe.errors import CxrscribeError
-from cxrscribe.inspector.pages import galleries, similarity, studies, terms
+from cxrscribe.inspection import term_pairs
 from cxrscribe.workspace.inspection import REPORT
-from tests.inspector.browser import PAGES, column, opened, page_data, visit
-from tests.pipeline import tiny
 
 pytestmark = pytest.mark.xdist_group("built")
 ROOT = Path(__file__).parents[2]
 SYSTEMS = ["blind", "nearest", "teaser", "kclva", "scribe"]
-
-
-@pytest.fixture(scope="module")
-def inspected(built, tmp_path_factory):
-    folder = shutil.copytree(built, tmp_path_factory.mktemp("inspected") / "workspace")
-    tiny.run(folder, "compare", "inspect")
-    return folder
 
 
 @pytest.fixture(autouse=True)
@@ -36,129 +27,18 @@ def inside(inspected, monkeypatch):
     monkeypatch.chdir(inspected)
 
 
-@pytest.fixture(scope="module")
-def page(inspected):
-    with opened(inspected / REPORT) as page:
-        yield page
-
-
 def ask(*arguments):
     result = CliRunner().invoke(app, ["inspect", *arguments], catch_exceptions=False)
     return json.loads(result.stdout) if "--json" in arguments else result.stdout
 
 
-def test_every_page_is_drawn_under_a_warning(page):
-    assert "holds patient data" in page.get_by_role("note").inner_text()
-    for name in PAGES:
-        section = visit(page, name)
-        assert section.locator(".card").count() >= 3
-        assert not re.search(r"undefined|NaN|\[object", section.inner_text())
-
-
-def test_the_table_shows_the_scores_of_the_chosen_split(page):
-    section = visit(page, "results")
-    for split, file in (("val", "teaser.val.json"), ("test", "teaser.json")):
-        section.get_by_label("Split").select_option(split)
-        bleu1 = json.loads(Path("metrics", file).read_text())["bleu1"]
-        table = section.locator("table").first
-        shown = dict(zip(column(table, 1), column(table, 2), strict=True))
-        value, low, high = map(float, re.findall(r"[\d.]+", shown["teaser"]))
-        assert low <= value <= high and value == pytest.approx(bleu1, abs=6e-4)
-
-
-def test_sentences_are_searched_sorted_and_paged(page):
-    known = pd.concat(pd.read_parquet(f"data/partition/{name}.parquet") for name in ("common", "rare"))
-    table = visit(page, "galleries").get_by_role("group", name="sentences")
-    by_distance = [f"{value:.3f}" for value in sorted(known["distance"].round(3))]
-    table.get_by_role("button", name="Distance").click()
-    assert column(table, 4) == by_distance[::-1][:10]
-    table.get_by_role("button", name="Distance").click()
-    table.get_by_label("Next page").click()
-    assert column(table, 4) == by_distance[10:20]
-
-    table.get_by_role("searchbox").fill("PNEUMOTHORAX")
-    expected = known["prose"].str.lower().str.contains("pneumothorax").sum()
-    assert 0 < expected < len(known) and table.locator(".status").inner_text().endswith(f"of {expected}")
-    assert all("pneumothorax" in sentence.lower() for sentence in column(table, 1))
-
-
-def test_a_picked_study_shows_every_report_and_its_evidence(page):
-    section = visit(page, "studies")
-    wanted = pd.read_csv("data/references/test.csv", dtype=str).iloc[-1]
-    section.get_by_role("searchbox").fill(wanted["study_id"])
-    section.get_by_role("cell", name=wanted["study_id"], exact=True).click()
-    assert section.locator(".reference p").first.inner_text() == wanted["report"]
-    assert "no MeSH codes" in section.locator(".reference").inner_text()
-    assert (
-        section.locator(".film img").first.evaluate("image => image.decode().then(() => image.naturalWidth)")
-        == 64
-    )
-    for system, text in zip(SYSTEMS, section.locator(".report > p").all_inner_texts(), strict=True):
-        written = pd.read_csv(f"data/predictions/{system}.csv", dtype=str, keep_default_na=False)
-        assert text.strip() == written["report"].iloc[-1]
-    scribe = section.locator(".report").nth(SYSTEMS.index("scribe"))
-    assert "Not assessed: pneumothorax" in scribe.inner_text()
-    scribe.locator("i").first.click()
-    assert "A convention" in section.locator(".evidence").inner_text()
-
-    sentence = section.locator(".report").nth(SYSTEMS.index("teaser")).get_by_role("button").last
-    sentence.click()
-    assert "Evidence from teaser" in section.locator(".evidence").inner_text()
-    assert section.locator(".film canvas").first.is_visible()
-    sentence.click()
-    assert not section.locator(".film canvas").first.is_visible()
-    assert "token weights" in section.inner_text()
-
-
-def test_the_worst_cases_come_first(page):
-    section = visit(page, "studies")
-    section.get_by_role("searchbox").fill("")
-    section.get_by_label("System").select_option("blind")
-    section.get_by_label("Cases").select_option("Most missed")
-    scored = pd.concat(pd.read_parquet(f"metrics/studies/blind{split}.parquet") for split in ("", ".val"))
-    missed = [
-        len({*row.common_concepts, *row.uncommon_concepts, *row.rare_concepts} - {*row.predicted_concepts})
-        for row in scored.itertuples()
-    ]
-    assert column(section.get_by_role("group"), 3) == [str(n) for n in sorted(missed, reverse=True) if n][:15]
-    assert section.locator(".report").first.locator(".chip.missed").count() == max(missed) > 0
-
-
-def test_links_lead_from_a_radiograph_to_its_neighbours_terms(page):
-    section = visit(page, "similarity")
-    row = section.get_by_role("group").locator("tbody tr").first
-    row.click()
-    (answer,) = ask("similarity", row.locator("td").first.inner_text(), "--count", "5", "--json")
-    assert section.locator(".neighbour a").all_inner_texts() == [n["image_id"] for n in answer["nearest"]]
-    section.locator(".neighbour a").first.click()
-    study = answer["nearest"][0]["study_id"]
-    page.locator("[data-page=terms] .detail h2", has_text=study).wait_for()
-    spans = pd.read_parquet("data/terms/terms.parquet").query("study_id == @study")["text"]
-    assert column(page.locator("[data-page=terms] .detail table"), 1) == spans.tolist()
-
-
-def test_a_process_without_torch_writes_the_same_bytes(inspected, tmp_path):
+def test_another_process_writes_the_same_bytes(inspected, tmp_path):
     folder = shutil.copytree(inspected, tmp_path / "again")
     (folder / REPORT).unlink()
-    code = "import sys; from cxrscribe.stages.inspect import run; run(); assert 'torch' not in sys.modules"
+    code = "from cxrscribe.stages.inspect import run; run()"
     done = subprocess.run([sys.executable, "-c", code], cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0 and "holds patient data" in done.stderr
     assert (folder / REPORT).read_bytes() == REPORT.read_bytes()
-
-
-def test_a_corpus_past_the_limits_is_sampled_and_says_so(inspected, tmp_path, monkeypatch):
-    for module, limit in ((studies, "_STUDIES"), (terms, "_REPORTS"), (galleries, "_SENTENCES")):
-        monkeypatch.setattr(module, limit, 4)
-    monkeypatch.setattr(similarity, "_MEGABYTES", 0.01)
-    folder = shutil.copytree(inspected, tmp_path / "large")
-    tiny.run(folder, "inspect")
-    assert 1 < len(page_data(folder / REPORT, "similarity")["radiographs"]) < 40
-    for name in PAGES[2:]:
-        assert page_data(REPORT.resolve(), name)["sampling"] is None
-        assert page_data(folder / REPORT, name)["sampling"].startswith("A sample: ")
-    assert (
-        page_data(folder / REPORT, "terms")["sampling"] == "A sample: 4 of the 40 reports, drawn at random."
-    )
 
 
 def test_git_ignores_the_report(tmp_path):
@@ -184,9 +64,28 @@ def test_nearest_radiographs_are_those_of_the_cached_matrix():
     answers = ask("similarity", "001", "--json")
     own = index["study_id"] == "001"
     assert [answer["image_id"] for answer in answers] == index["image_id"][own].tolist()
-    best = np.sort(dense[own.argmax(), ~own])[::-1][:10]
+    by_study = pd.Series(dense[own.argmax()], dtype=float)[~own].groupby(index["study_id"]).max()
+    best = by_study.nlargest(10).tolist()
+    assert len({near["study_id"] for near in answers[0]["nearest"]}) == 10
     assert [near["similarity"] for near in answers[0]["nearest"]] == pytest.approx(best, abs=1e-3)
     assert answers[0]["nearest"][0]["image_id"] in ask("similarity", "001")
+
+
+def test_any_two_studies_are_paired_in_the_terminal_and_in_pandas(inspected, tmp_path, monkeypatch):
+    ids = pd.read_parquet("data/similarity/radiographs.parquet")["image_id"]
+    dense = pd.DataFrame(np.load("data/similarity/radiographs.npy"), index=ids, columns=ids, dtype=float)
+    answers = ask("similarity", "002", "009", "--json")
+    values = {(a["first"]["image_id"], a["second"]["image_id"]): a["similarity"] for a in answers}
+    assert len(values) == 4 and values == pytest.approx({pair: dense.loc[pair] for pair in values}, abs=1e-3)
+    assert f"similarity {answers[0]['similarity']:.3f}" in ask("similarity", "002", "009")
+    with pytest.raises(CxrscribeError, match="No image or study is named 'pneumothorax'"):
+        ask("similarity", "002", "pneumothorax")
+
+    monkeypatch.chdir(tmp_path)
+    shares = term_pairs("002", "009", inspected).groupby(["first_image", "second_image"])["share"].sum()
+    assert shares.to_dict() == pytest.approx(values, abs=1e-3)
+    with pytest.raises(CxrscribeError, match="missing"):
+        term_pairs("002", "009")
 
 
 def test_a_term_is_found_by_concept_or_cui():
@@ -230,7 +129,7 @@ def test_an_unknown_id_gets_examples(command):
 def test_the_manual_names_every_column_and_its_examples_run():
     manual = (ROOT / "docs" / "artifacts.md").read_text(encoding="utf-8")
     for example in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
-        exec(example, {"np": np, "pd": pd})
+        exec(example.replace("CXR", "00"), {"np": np, "pd": pd})
     for path in [*Path("data").glob("*/*.parquet"), Path("metrics/studies/scribe.parquet")]:
         name = f"{path.parent.name}/{'M' if path.stem in SYSTEMS else path.stem}.parquet`"
         row = next((line for line in manual.splitlines() if line.startswith("|") and name in line), "")

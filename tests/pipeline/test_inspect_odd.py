@@ -1,6 +1,7 @@
 """An unusual workspace: markup in the data, a sample per image, one generator and no rare gallery."""
 
 import json
+from urllib.parse import quote
 
 import pandas as pd
 import pytest
@@ -57,6 +58,9 @@ def test_markup_stays_text(odd):
 
         page.get_by_role("link", name="Terms of the reference").click()
         page.locator("[data-page=terms] .detail h2", has_text=odd_id(0)).wait_for()
+        for name, found in (("terms", odd_id(1)), ("similarity", "<blink>1-0"), ("studies", "<blink>1-0")):
+            section = visit(page, f"{name}/{quote(odd_id(1).upper(), safe='')}")  # ids are found in any case
+            assert section.locator(".picked td").first.inner_text() == found
         visit(page, "similarity").locator(".plot").last.hover()
         assert "<blink>" in page.locator(".hovertext").text_content()
         assert page.locator("blink, img[src=x]").count() == 0 and page.evaluate("window.hacked") is None
