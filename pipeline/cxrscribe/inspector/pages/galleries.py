@@ -14,7 +14,7 @@ from cxrscribe.inspector.payload import sampling, shuffled, within
 from cxrscribe.inspector.study import optional
 
 _SENTENCES, _MEGABYTES = 15_000, 4
-_SOURCES = 200
+_SOURCES = 300
 _MAPPED = 4000
 _ALWAYS = 500
 _TOPICS, _TOPIC_MEGABYTES = 1500, 0.35
