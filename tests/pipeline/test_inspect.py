@@ -15,7 +15,9 @@ from typer.testing import CliRunner
 from cxrscribe.cli.main import app
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.inspection import term_pairs
-from cxrscribe.workspace.inspection import REPORT
+from cxrscribe.inspector.lookup import find_sample
+from cxrscribe.inspector.study import Studies
+from cxrscribe.workspace.inspection import REPORT, load_corpus, load_outputs
 
 pytestmark = pytest.mark.xdist_group("built")
 ROOT = Path(__file__).parents[2]
@@ -118,6 +120,13 @@ def test_a_study_is_printed_with_its_evidence():
     assert {weight for _, kind, weight in runs if kind == "view_term"} == {round(weights["view_term"], 3)}
     assert " ".join(written["report"].split()[:2]) in ask("study", written["study_id"])
     assert "No reports" in ask("study", pd.read_csv("data/references/train.csv", dtype=str)["study_id"][0])
+
+
+def test_attention_of_another_shape_is_refused_by_name():
+    corpus, outputs = load_corpus(), load_outputs()
+    outputs.evidence["teaser"]["attention"] = outputs.evidence["teaser"]["attention"].map(lambda own: own[:4])
+    with pytest.raises(CxrscribeError, match="teaser gave a sentence 4 attention weights"):
+        Studies(corpus, outputs, lambda _: [])[find_sample(corpus, "002")]
 
 
 @pytest.mark.parametrize("command", ["study", "similarity"])

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cxrscribe.errors import CxrscribeError
 from cxrscribe.evaluation.inputs.training import Band
 from cxrscribe.evaluation.labellers.own import ABNORMAL_KINDS
 from cxrscribe.evaluation.metrics.base import COLUMN
@@ -155,7 +156,7 @@ class Studies:
             if row := rows.get(sample_id):
                 hit, missed, invented = mark_findings(row, self._corpus.names)
                 evidence = self._evidence.get((system, sample_id), [])
-                sentences = [self._sentence(said, truth) for said in evidence]
+                sentences = [self._sentence(system, said, truth) for said in evidence]
                 yield Written(
                     system,
                     row["report"],
@@ -167,9 +168,13 @@ class Studies:
                     sentences or [Sentence(row["report"], self._spans(row["report"], truth))],
                 )
 
-    def _sentence(self, row: dict[str, Any], truth: Truth) -> Sentence:
+    def _sentence(self, system: str, row: dict[str, Any], truth: Truth) -> Sentence:
         query, attention = optional(row["query"]), row["attention"]
         grid = round((len(attention) / 2) ** 0.5)
+        if len(attention) != 2 * grid**2:
+            raise CxrscribeError(
+                f"{system} gave a sentence {len(attention)} attention weights: give (2, grid, grid), or none."
+            )
         return Sentence(
             row["text"],
             self._spans(row["text"], truth),

@@ -87,10 +87,11 @@ def load_outputs() -> Outputs:
                 studies.setdefault(system, []).append(read_table(path))
     ran = [name for name in generators if name in studies]
     facts = {name: read_json(paths.TRAINED / name / "generator.json")["facts"] for name in ran}
+    weights = {name: own["token_weights"] for name, own in facts.items() if "token_weights" in own}
     return Outputs(
         {system: pd.concat(tables, ignore_index=True) for system, tables in studies.items()},
         {name: read_table(paths.EVIDENCE / f"{name}.parquet") for name in ran},
-        facts.get("kclva", {}).get("token_weights"),
+        weights.get("kclva") or next(iter(weights.values()), None),  # or those of a copy under another name
         {name: own["not_assessed"] for name, own in facts.items() if "not_assessed" in own},
     )
 

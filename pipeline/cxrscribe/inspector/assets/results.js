@@ -21,7 +21,7 @@ function scoreTable(split) {
 
 function gapPlot(split, score) {
   const gaps = split.gaps.filter((gap) => gap.score === score);
-  const traces = gaps.map(({ first, difference, low, high, p, p_adjusted = p }) => {
+  const traces = gaps.map(({ first, difference, low, high }) => {
     const better = split.lowestWins.includes(score) ? high < 0 : low > 0;
     const color = better ? "#1b9470" : low > 0 || high < 0 ? "#c23b4b" : GREY;
     return {
@@ -30,7 +30,7 @@ function gapPlot(split, score) {
       mode: "markers",
       marker: { size: 10, color },
       error_x: { array: [high - difference], arrayminus: [difference - low], color, thickness: 2, width: 0 },
-      hovertemplate: `%{y}: %{x:+.3f} [${fixed(low)}, ${fixed(high)}], adjusted p = ${p_adjusted.toPrecision(2)}<extra></extra>`,
+      hovertemplate: `%{y}: %{x:+.3f} [${fixed(low)}, ${fixed(high)}]<extra></extra>`,
     };
   });
   return plot(90 + 30 * gaps.length, () => [
