@@ -52,8 +52,8 @@ function reportPanel(report, data, score, sentenceNode) {
       "div",
       Object.keys(MARKS).map((mark) => report[mark].map((finding) => markChip(mark, finding))),
       report.faults.map((fault) => chip("plain", FAULTS[fault])),
+      gaps && gapsNote(gaps),
     ),
-    gaps && gapsNote(gaps),
   );
 }
 
