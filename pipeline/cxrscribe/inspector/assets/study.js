@@ -59,7 +59,7 @@ function reportPanel(report, data, score, sentenceNode) {
 
 /**
  * The report of the system `favourite` comes first. The setting `picked` names the sentence whose evidence is shown,
- * as `system.number`, or is `none`. Without a value, it is the favourite's first that has a map and a finding.
+ * as `system.number`, or is `none`. Without a value, it is the favourite's first with a map, and with a finding if any has.
  */
 function studyDetail(study, data, favourite, score, picked) {
   const [pictures, panel, choices] = [films(study), el("div.evidence"), []];
@@ -82,8 +82,8 @@ function studyDetail(study, data, favourite, score, picked) {
 
   function chosen() {
     if (picked.value) return named(choices, picked.value, (one) => one.key);
-    const interest = ({ sentence }) => 2 * Boolean(sentence.attention) + Math.min(sentence.spans.length, 1);
-    return choices.filter((one) => one.system === favourite).sort((a, b) => interest(b) - interest(a))[0];
+    const mapped = choices.filter(({ system, sentence }) => system === favourite && sentence.attention);
+    return mapped.find(({ sentence }) => sentence.spans.length) ?? mapped[0];
   }
 
   function showEvidence() {
