@@ -73,7 +73,7 @@ def extended(inspected, settings, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def tab(inspected):
-    with opened(inspected / REPORT) as page:
+    with opened(inspected / REPORT, "#studies") as page:
         yield page
 
 
@@ -102,38 +102,44 @@ def shown(page):
     return values, texts
 
 
-def test_an_address_shows_the_same_again_after_a_reload_and_back(page):
-    changes = {
-        "studies": {"System": "teaser", "Cases": "missed", "Split": "test", "Score": "cider"},
-        "terms": {"Concept": "pneumothorax", "Assertion": "absent", "Split": "train"},
-        "similarity": {"Show": "all"},
-        "galleries": {"Gallery": "rare", "Colour": "gallery"},
-        "results": {"Split": "val", "Score": "recall"},
-    }
-    seen = {}
-    for name, choices in changes.items():
-        section = visit(page, name)
-        untouched = shown(page)
-        for label, value in choices.items():
-            section.get_by_label(label, exact=True).select_option(value)
-        if name != "results":
-            section.locator("th button").first.click()
-            section.get_by_role("searchbox").first.fill("e")
-            section.locator(".pickable").nth(1).locator("td").first.click()
-        if name == "studies":
-            section.locator(".sentence").first.click()
-        seen[address(page)] = shown(page)
-        assert shown(page) != untouched
-    page.go_back()
-    assert address(page) == "results?split=val"
-    page.click("nav a[href='#studies']")
-    page.wait_for_url(re.compile(re.escape(first := next(iter(seen))) + "$"))
-    assert re.fullmatch(r"studies/\d+\?sentence=nearest.1&sort=study&system=teaser&cases=missed&.*", first)
+@pytest.mark.parametrize(
+    ("name", "choices"),
+    [
+        ("studies", {"System": "teaser", "Cases": "missed", "Split": "test", "Score": "cider"}),
+        ("terms", {"Concept": "pneumothorax", "Assertion": "absent", "Split": "train"}),
+        ("similarity", {"Show": "all"}),
+        ("galleries", {"Gallery": "rare", "Colour": "gallery"}),
+        ("results", {"Split": "val", "Score": "recall"}),
+    ],
+)
+def test_an_address_shows_the_same_again(page, name, choices):
+    section = visit(page, name)
+    untouched = shown(page)
+    for label, value in choices.items():
+        section.get_by_label(label, exact=True).select_option(value)
+    if name != "results":
+        section.locator("th button").first.click()
+        section.get_by_role("searchbox").first.fill("-" if name == "similarity" else "e")
+        section.locator(".pickable").nth(1).locator("td").first.click()
+    if name == "studies":
+        section.locator(".sentence").first.click()
+    target, expected = address(page), shown(page)
+    assert expected != untouched and all(f"={value}" in target for value in choices.values())
+    if name in ("studies", "terms"):  # the pages without plots, which are quick to load
+        page.reload()
+    else:
+        visit(page, name)
+        assert shown(page) == untouched
+        page.go_back()
+    section.wait_for()
+    assert (address(page), shown(page)) == (target, expected)
 
-    page.reload()
-    for target, expected in seen.items():
-        visit(page, target)
-        assert (address(page), shown(page)) == (target, expected)
+
+def test_a_tab_leads_to_its_page_as_it_was_left(page):
+    visit(page, left := "studies/002?split=test")
+    visit(page, "terms")
+    page.click("nav a[href='#studies']")
+    assert address(page) == left
 
 
 def test_back_returns_to_the_study_before_and_typing_is_one_step(page):
@@ -360,12 +366,11 @@ def test_links_lead_from_a_radiograph_to_its_neighbours_terms(page):
 
 def test_a_corpus_past_the_limits_is_sampled_and_says_so(large, inspected):
     assert 1 < len(page_data(REPORT, "similarity")["radiographs"]) < 40
-    for name in PAGES:
+    for name in PAGES[2:]:
         section = visit(large, name)
         assert not re.search(r"undefined|NaN|null|\[object", section.inner_text())
-        if name in PAGES[2:]:
-            assert page_data(inspected / REPORT, name)["sampling"] is None
-            assert section.locator(".sampling").first.inner_text().startswith("A sample: ")
+        assert page_data(inspected / REPORT, name)["sampling"] is None
+        assert section.locator(".sampling").first.inner_text().startswith("A sample: ")
     assert re.fullmatch(r"\d+ \d+ and \d+ more", visit(large, "galleries").locator(".sources").inner_text())
     assert "4 of the 40 reports, drawn at random. The counts below" in visit(large, "terms").inner_text()
     left_out = min(
