@@ -73,6 +73,15 @@ class Encoder(nn.Module, ABC):
         In each layer a summary of the whole image comes first, and then the patches, row by row.
         """
 
+    def blocks(self) -> Sequence[nn.Module]:
+        """The blocks that can be adapted, in order, up to the one that gives the last kept layer.
+
+        `forward` calls each as a module, with the previous one's output as its first positional argument.
+        The last returns (images, tokens, width), with the patches last and row by row, or
+        (images, width, side, side), perhaps as the first item of a tuple.
+        """
+        return []
+
     @classmethod
     def describe(cls, params: FeaturesParams, device: torch.device) -> EncoderSpec:
         """Find the tokens' shape by trying the network."""

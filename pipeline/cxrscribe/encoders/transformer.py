@@ -2,11 +2,12 @@
 
 import inspect
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel
 
 from cxrscribe.config.encoders import FeaturesParams
@@ -79,6 +80,10 @@ class VisionTransformer(Encoder):
     @classmethod
     def pretrained(cls, spec: EncoderSpec) -> Self:
         return cls(spec, load_model(fetch(spec.name, spec.revision or "main").folder, config=_config(spec)))
+
+    def blocks(self) -> Sequence[nn.Module]:
+        stacks = (module for module in self.model.modules() if isinstance(module, nn.ModuleList))
+        return next((list(stack) for stack in stacks if len(stack) == self.spec.layers[-1]), [])
 
     def forward(self, images: Tensor) -> Tensor:
         spec = self.spec
