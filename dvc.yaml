@@ -43,15 +43,18 @@ stages:
     cmd: ${run} cohort
     deps:
       - data/ingest/studies.parquet
+      - data/ingest/indications.parquet
       - data/ingest/excluded.parquet
       - data/images/index.parquet
       - data/images/excluded.parquet
       - data/code/cohort.json
     params:
       - data.unit
+      - data.context
       - data.allow_leaks
     outs:
       - data/cohort
+      - data/context.parquet
       - data/references
 
   # Text
@@ -147,6 +150,7 @@ stages:
     cmd: ${run} inputs
     deps:
       - data/cohort
+      - data/context.parquet
       - data/references
       - data/images
       - data/preprocess
@@ -201,6 +205,7 @@ stages:
         - data/predictions/${item}.val.csv
         - data/predictions/${item}.shuffled.csv
         - data/predictions/${item}.val.shuffled.csv
+        - data/trained/${item}/generator.json
         - data/references
         - data/cohort
         - data/ingest/studies.parquet

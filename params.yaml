@@ -11,6 +11,8 @@ data:
   section: "findings"
   # One sample is a `study` with all its views, or a single `image`.
   unit: "study"
+  # Give each study's indication to the generators that ask for it, as Scribe does.
+  context: false
   # `auto` (the data set's own split, else random), `random` (7:1:2 by patient), or the path of a
   # `study_id,split` table.
   split: "auto"

@@ -24,7 +24,10 @@ def predict(
         typer.Argument(help="One study's images. A folder, and each subfolder, is a study."),
     ] = None,
     manifest: Annotated[
-        Path | None, typer.Option(help="A table of study_id, image and optionally view, or ReXrank's JSON.")
+        Path | None,
+        typer.Option(
+            help="A table of study_id, image and optionally view and indication, or ReXrank's JSON."
+        ),
     ] = None,
     image_root: Annotated[
         Path | None,
@@ -35,6 +38,10 @@ def predict(
     view: Annotated[
         list[str] | None,
         typer.Option(help="pa, ap, frontal, lateral or unknown. Once for all images, or once for each."),
+    ] = None,
+    indication: Annotated[
+        str | None,
+        typer.Option(help="Why this one study was ordered, for a model trained with data.context."),
     ] = None,
     output: Annotated[
         Path | None,
@@ -70,6 +77,12 @@ def predict(
     requests = (
         requests_in(manifest, views, image_root) if manifest else requests_for(images or [], each, views)
     )
+    if indication is not None:
+        if manifest or len(requests) > 1:
+            raise CxrscribeError(
+                "--indication is for one study: give several in a --manifest, with a column indication."
+            )
+        requests[0].indication = indication
     if output:
         from cxrscribe.io.output import check_output
 
@@ -80,7 +93,7 @@ def predict(
         _predict_many(load(bundle, accelerator, trust), requests, manifest, output, as_json, heatmaps)
         return
     study = read_study(requests[0].images, requests[0].views, size)
-    report = load(bundle, accelerator, trust).write([study])[0]
+    report = load(bundle, accelerator, trust).write([study], [requests[0].indication])[0]
     for warning in report.warnings:
         note(f"warning: {warning}")
     _explain([("", report, views_used(study))], heatmaps)
@@ -100,6 +113,7 @@ def _predict_many(
 
     from cxrscribe.io.output import write_output
     from cxrscribe.io.tables import csv_text
+    from cxrscribe.prediction import indication
     from cxrscribe.prediction.batch import predict_all
     from cxrscribe.prediction.rexrank import Studies
 
@@ -108,7 +122,10 @@ def _predict_many(
         outcomes.append(outcome)
         for kind, messages in (("error", outcome.problems), ("warning", outcome.warnings)):
             for message in messages:
-                note(f"{kind}: study {outcome.study_id}: {message}")
+                if message not in indication.WARNINGS:
+                    note(f"{kind}: study {outcome.study_id}: {message}")
+    for message in indication.summarise([outcome.warnings for outcome in outcomes]):
+        note(f"warning: {message}")
     table = pd.DataFrame(
         [(o.study_id, str(o.report or "")) for o in outcomes], columns=["study_id", "report"]
     )

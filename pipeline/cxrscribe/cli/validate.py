@@ -62,7 +62,9 @@ def validate(
     from cxrscribe.validation import page, result, text
 
     validation = result.validate(table, outcomes, Extractor(), groups)
-    validation.content.update(bundle=str(bundle), labels=str(labels))
+    validation.content.update(bundle=str(bundle), labels=str(labels), uses_context=model.uses_context)
+    if model.uses_context:
+        validation.content["remarks"].append("This model reads the indication too, not the images alone.")
     print(json.dumps(validation.content, indent=2) if as_json else text.as_text(validation.content))
     if html:
         write_text(html, page.render(validation))

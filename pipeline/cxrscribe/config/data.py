@@ -24,6 +24,8 @@ class DataParams(Section):
     """The part of the report to learn and score: findings, impression or both."""
     unit: Unit = "study"
     """One sample is a `study` with all its views, or a single `image`."""
+    context: bool = False
+    """Give each study's indication to the generators that ask for it, as Scribe does."""
     split: str = Field(AUTO, min_length=1)
     """`auto` (the data set's own split, else random), `random` (7:1:2 by patient),
     or the path of a `study_id,split` table."""

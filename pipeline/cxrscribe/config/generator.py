@@ -16,7 +16,7 @@ class GeneratorParams(Section):
     generate: Section = Section()
 
     def needs(self) -> list[str]:
-        """The stages, besides `cohort`, whose outputs the generator reads."""
+        """The stages, besides `cohort`, whose outputs the generator reads. `context` is the indication."""
         return ["features", "preprocess"]
 
 

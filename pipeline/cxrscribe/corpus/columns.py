@@ -39,11 +39,20 @@ _IMAGE_COLUMNS = {
     **dict.fromkeys(_BY_VIEW, ""),
     **{f"image{number}": f"view{number}" for number in _NUMBERS},
 }
+# CheXpert Plus fills one or the other of its two.
+_INDICATION = {
+    "indication": (
+        *("indications", "clinical indication", "section indication", "reason for exam", "reason for study"),
+        *("reason for examination", "context", "section clinical history"),
+    ),
+    "history": ("clinical history", "clinical information", "clinical details", "section history"),
+}
 _COLUMNS: dict[str, Sequence[Alias]] = {
     "study_id": STUDY_ID,
     "image path": _IMAGE,
     "view": ("view position", "projection", "view name", "views", "frontal/lateral", "position"),
     "ap/pa": (),
+    **_INDICATION,
     **{
         view: [
             *(f"{view} {word}" for word in ("image", "image path", "path", "file", "view")),
@@ -86,6 +95,11 @@ class ManifestRow:
     def value(self, column: str) -> str:
         cell = self.cells.get(column, "")
         return "" if len(cell) < 5 and cell.lower() in _MISSING else cell
+
+    @property
+    def indications(self) -> list[str]:
+        """A cell for each such column that the file has."""
+        return [self.value(column) for column in _INDICATION if column in self.cells]
 
 
 def read_columns(path: Path, further: Mapping[str, Sequence[Alias]]) -> dict[str, str | None]:

@@ -14,6 +14,7 @@ from cxrscribe.corpus.model import IMAGE_NOT_FOUND, Corpus, CorpusName, Image, P
 from cxrscribe.errors import CxrscribeError, first_line
 from cxrscribe.imaging.views import View
 from cxrscribe.io.tables import read_user_table
+from cxrscribe.text.indication import plain_indication
 from cxrscribe.text.sections import Report
 
 # Open-i's `CXR2_IM-0652-1001` is Kaggle's `2_IM-0652-1001`. Open-i doubles the number of study 1.
@@ -83,7 +84,7 @@ def _add_xml(corpus: Corpus, paths: Sequence[Path], listed: _Listed) -> None:
         study = corpus.study(corpus.own_id(record.uid) or by_name, name)
         if study.origin != name and study.report != record.report:
             study.reject("two different reports", f"{study.origin} and {name}")
-        study.report, study.mesh = record.report, record.mesh
+        study.report, study.indication, study.mesh = record.report, record.indication, record.mesh
         listed[study.study_id].update({_image_id(image): (View.UNKNOWN, name) for image in record.images})
 
 
@@ -103,11 +104,12 @@ def _kaggle_rows(corpus: Corpus, path: Path, *names: str) -> list[tuple[Study, s
 def _add_kaggle_reports(corpus: Corpus, path: Path) -> None:
     corpus.layouts.append("Kaggle reports")
     seen: dict[str, Report] = {}
-    for study, origin, cells in _kaggle_rows(corpus, path, "findings", "impression", "mesh"):
+    for study, origin, cells in _kaggle_rows(corpus, path, "findings", "impression", "indication", "mesh"):
         report = Report(cells["findings"], cells.get("impression", ""))
         if seen.setdefault(study.study_id, report) != report:
             study.reject("two different reports", origin)
         study.report = report.filled_from(study.report)
+        study.indication = plain_indication(cells.get("indication", "")) or study.indication
         if "mesh" in cells:
             study.mesh = split_list(cells["mesh"])
 

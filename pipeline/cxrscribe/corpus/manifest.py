@@ -30,6 +30,7 @@ from cxrscribe.corpus.model import (
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.imaging.views import View
 from cxrscribe.io.tables import Alias
+from cxrscribe.text.indication import indication_in, plain_indication
 from cxrscribe.text.sections import Report, split_sections
 
 _REPORT_COLUMNS = {
@@ -137,6 +138,7 @@ def _add_report(study: Study, row: ManifestRow, finder: FileFinder) -> None:
     if _words(study.report.filled_from(report)) != _words(report.filled_from(study.report)):
         study.reject("rows hold different reports", f"{study.origin} and {row.origin}")
     study.report = study.report.filled_from(report)
+    study.indication = study.indication or plain_indication(*row.indications or [indication_in(text)])
 
 
 def _words(report: Report) -> tuple[list[str], list[str]]:

@@ -17,6 +17,7 @@ from cxrscribe.imaging.views import View
 from cxrscribe.io.archives import unpacking
 from cxrscribe.io.tables import read_user_table
 from cxrscribe.runtime.progress import track
+from cxrscribe.text.indication import indication_in
 from cxrscribe.text.sections import Report, split_sections
 
 _REPORT = re.compile(r"(?:^|[\\/])(?:p(\d+)[\\/])?s(\d+)\.txt$")
@@ -137,7 +138,7 @@ def _add_reports(corpus: Corpus, found: MimicFiles) -> None:
         study = _study(corpus, ids[2], ids[1], "")
         study.origin = f"s{study.study_id}.txt"
         text = "\n".join(map(str.strip, read_report(content, study, study.origin).split("\n")))
-        study.report = split_sections(text, mimic=True)
+        study.report, study.indication = split_sections(text, mimic=True), indication_in(text, mimic=True)
 
 
 def _add_annotation(corpus: Corpus, entries: Sequence[r2gen.Entry]) -> dict[str, tuple[Study, str]]:

@@ -52,6 +52,7 @@ class Study:
     origin: str
     patient_id: str | None = None
     report: Report = field(default_factory=Report)
+    indication: str = ""
     mesh: list[str] | None = None
     split: Split | None = None
     images: list[Image] = field(default_factory=list)

@@ -11,6 +11,7 @@ from cxrscribe.corpus.files import named
 from cxrscribe.errors import first_line
 from cxrscribe.io.archives import open_tar
 from cxrscribe.io.charset import decode, tidy
+from cxrscribe.text.indication import plain_indication
 from cxrscribe.text.sections import Report
 
 MAX_XML_BYTES = 2**20
@@ -20,6 +21,7 @@ MAX_XML_BYTES = 2**20
 class Record:
     uid: str
     report: Report
+    indication: str
     mesh: list[str]
     images: list[str]
 
@@ -60,6 +62,7 @@ def parse(content: bytes) -> Record:
     return Record(
         uid=next((element.get("id", "") for element in root.iter("uId")), ""),
         report=Report(parts.get("FINDINGS", ""), parts.get("IMPRESSION", "")),
+        indication=plain_indication(parts.get("INDICATION", "")),
         mesh=[text for code in root.iter("major") if (text := tidy(code.text or ""))],
         images=[name for image in root.iter("parentImage") if (name := image.get("id"))],
     )

@@ -1,4 +1,4 @@
-"""The studies to report on, from a manifest of `study_id,image[,view]` that needs no reports."""
+"""The studies to report on, from a manifest of `study_id,image[,view][,indication]` that needs no reports."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -8,6 +8,7 @@ from cxrscribe.corpus.columns import UNKNOWN_VIEW, ManifestRow, image_cells, rea
 from cxrscribe.corpus.files import FileFinder
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.imaging.views import View
+from cxrscribe.text.indication import plain_indication
 
 
 @dataclass
@@ -23,6 +24,7 @@ class Request:
     views: list[View] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    indication: str = ""
 
 
 def read_requests(path: Path, image_root: Path | None = None) -> list[Request]:
@@ -39,6 +41,7 @@ def requests_of(path: Path, rows: Iterable[ManifestRow], finder: FileFinder) -> 
         if row.fault:
             request.problems.append(f"{row.origin}: {row.fault}")
             continue
+        request.indication = request.indication or plain_indication(*row.indications)
         for cell in image_cells(row, finder):
             if cell.fault:
                 request.problems.append(f"{row.origin}: {cell.fault} ({cell.written})")

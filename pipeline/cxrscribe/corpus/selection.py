@@ -38,7 +38,7 @@ def select(corpus: Corpus, params: DataParams, split_file: Path | None) -> Corpu
     Studies and images are sorted by id, so nothing later depends on the order of the user's files.
     """
     studies = {key: replace(corpus.studies[key]) for key in sorted(corpus.studies, key=natural_key)}
-    chosen = replace(corpus, studies=studies, excluded=list(corpus.excluded))
+    chosen = replace(corpus, studies=studies, excluded=list(corpus.excluded), warnings=list(corpus.warnings))
     if split_file:
         _apply_split_file(chosen, split_file)
     elif params.split != AUTO or corpus.split_source is None:
@@ -51,6 +51,9 @@ def select(corpus: Corpus, params: DataParams, split_file: Path | None) -> Corpu
             del studies[study.study_id]
             if problem.kind != _NO_IMAGE:
                 moot.add(study.study_id)
+        elif _gives_report_away(study):
+            study.indication = ""
+            chosen.warnings.append(study.problem("the indication repeats the report, and is left out"))
     # A missing image matters little in a study that is left out for another reason.
     chosen.excluded = [p for p in chosen.excluded if p.image_id is None or p.study_id not in moot]
     at_random = chosen.split_source is SplitSource.RANDOM
@@ -113,6 +116,13 @@ def require_studies(corpus: Corpus, root: Path) -> None:
 
 def natural_key(study_id: str) -> tuple[str, str]:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), study_id), study_id
+
+
+def _gives_report_away(study: Study) -> bool:
+    """A short Impression, such as "Pneumonia.", may well be what the indication asks about."""
+    sections = (study.report.findings, study.report.impression) if study.indication else ()
+    spaced = (" ".join(section.lower().split()) for section in sections)
+    return any(text.count(" ") >= 3 and text in study.indication.lower() for text in spaced)
 
 
 def _problem(study: Study, section: ReportSection, source: SplitSource | None) -> Problem | None:

@@ -25,6 +25,10 @@ TITLES = {
 }
 _NEARLY_CONSTANT = 0.5
 SIGNIFICANT = 0.05
+GIVEN_CONTEXT = (
+    "was given each study's indication, also with shuffled images: only its drop under shuffling is owed to "
+    "the image, and its scores do not compare with those from images alone"
+)
 
 
 def check_score(name: str, known: Iterable[str]) -> None:
@@ -120,6 +124,9 @@ class Comparison:
             and tests.get((system, other), tests.get((other, system), 1)) < SIGNIFICANT
         ]
 
+    def uses_context(self, system: str) -> bool:
+        return self.results[system].detail.get("uses_context", False)
+
     def verdict(self, system: str) -> str:
         """Better means a paired 95% interval above zero. Two fixed scores decide, never the kindest."""
         if system == BLIND:
@@ -130,17 +137,18 @@ class Comparison:
         gaps = self.differences(system, BLIND)
         # Findings named at random already beat a report that names none, so shuffling must cost something.
         clinically = gaps[self.clinical].low > 0 and reliance["drop"][self.clinical]["low"] > 0
-        return {
+        verdict = {
             (True, True): "better than blind",
             (True, False): "clinically no better than blind",
             (False, True): "better than blind clinically only",
             (False, False): "no better than blind",
         }[gaps["bleu4"].low > 0, clinically]
+        return f"{verdict} (given the indication)" if self.uses_context(system) else verdict
 
     def remarks(self, system: str) -> list[str]:
         """What a reader of this system's row should be told."""
         reliance = self.results[system].detail["image_reliance"]
-        said = []
+        said = [GIVEN_CONTEXT] if self.uses_context(system) else []
         if reliance["constant"]:
             said.append("is constant: every study gets the same report, so it does not read the image")
         elif reliance["commonest_share"] > _NEARLY_CONSTANT and reliance["distinct_reports"] > 1:

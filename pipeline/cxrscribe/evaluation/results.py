@@ -30,6 +30,8 @@ class Entry:
     references: Reports
     shuffled: Reports | None = None
     """What it wrote given other studies' images. If it cannot be run again, its reports are shuffled."""
+    uses_context: bool = False
+    """Whether it was given each study's indication, in both runs."""
 
     def control(self, seed: int) -> Reports:
         return self.shuffled or self.predictions.take(shuffled_order(self.references.patients, seed))
@@ -135,6 +137,7 @@ def _result(entry: Entry, studies: pd.DataFrame, shuffled: pd.DataFrame, scorer:
             name: int(studies[COLUMN + name].isna().sum()) for name in metrics if name not in scores
         },
         "protocol": params.protocol.value,
+        "uses_context": entry.uses_context,
         "studies": len(studies),
         "patients": studies["patient_id"].nunique(),
         "coded_studies": int(studies["coded_findings"].notna().sum()),

@@ -82,7 +82,10 @@ def predict_all(predictor: "Predictor", requests: Sequence[Request]) -> Iterator
         batch = requests[start : start + _BATCH]
         decoded = [_decode(request, predictor.image_size) for request in batch]
         usable = [study for study, _ in decoded if study]
-        reports = iter(predictor.write(usable) if usable else ())
+        indications = [
+            request.indication for request, (study, _) in zip(batch, decoded, strict=True) if study
+        ]
+        reports = iter(predictor.write(usable, indications) if usable else ())
         for request, (study, problems) in zip(batch, decoded, strict=True):
             report = next(reports) if study else None
             warnings = request.warnings + (report.warnings if report else [])

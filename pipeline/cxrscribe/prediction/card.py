@@ -8,6 +8,7 @@ from cxrscribe.generators.common.report import gaps
 from cxrscribe.prediction.bundle import plugins_of
 
 NOTICE = "For research only. This is not a medical device, and its reports must not guide patient care."
+_WITH_CONTEXT = "the images and the indication (`--indication TEXT`). The scores below are with both."
 
 
 def model_card(
@@ -34,6 +35,7 @@ def model_card(
         f"- Data: {corpus['name']}{' (synthetic drawings, not radiographs)' if corpus['synthetic'] else ''}",
         f"- Section: {corpus['section']}. Split: {corpus['split_source']}. Unit: {corpus['unit']}.",
         f"- Image encoder: {_encoder(description)}",
+        f"- Input: {_WITH_CONTEXT if description['uses_context'] else 'the images alone.'}",
         *(f"- Plug-in: `{name}`. Read `code/` before you let it run." for name in plugins),
         "",
         *_assessment(description.get("facts", {})),

@@ -10,6 +10,7 @@ import torch
 
 from cxrscribe.config.base import validate
 from cxrscribe.encoders.image import Encoder, EncoderSpec, pretrained
+from cxrscribe.errors import CxrscribeError
 from cxrscribe.generators.common.batch import ImageSet
 from cxrscribe.generators.common.description import read_description
 from cxrscribe.generators.common.report import Report
@@ -17,9 +18,11 @@ from cxrscribe.generators.common.store import load_generator
 from cxrscribe.imaging.views import View
 from cxrscribe.io.artifacts import read_tensors
 from cxrscribe.prediction.bundle import open_bundle
+from cxrscribe.prediction.indication import LACKING, UNUSED
 from cxrscribe.prediction.studies import ImagePath, Study, read_study
 from cxrscribe.runtime.devices import pick_device
 from cxrscribe.runtime.targets import CodeFolder, is_target
+from cxrscribe.text.indication import plain_indication
 
 
 def _frozen_encoder(folder: Path, spec: EncoderSpec) -> Encoder:
@@ -35,7 +38,9 @@ class Predictor:
 
     def __init__(self, bundle: ImagePath, accelerator: str = "auto", trust: bool = False) -> None:
         folder = Path(bundle)
-        settings, pixels = open_bundle(folder, trust), read_description(folder)["reads_pixels"]
+        settings, description = open_bundle(folder, trust), read_description(folder)
+        pixels = description["reads_pixels"]
+        self.uses_context: bool = description["uses_context"]
         self.image_size: int = settings["image_size"]
         device = pick_device(accelerator)
         carried = [path.stem for path in folder.glob("code/*")] if trust else []
@@ -47,16 +52,25 @@ class Predictor:
             spec = self._generator.blueprint.encoder
             self._encoder = _frozen_encoder(folder, spec).to(device) if spec and not pixels else None
 
-    def predict(self, images: ImagePath | Sequence[ImagePath], views: Sequence[str] | None = None) -> Report:
+    def predict(
+        self,
+        images: ImagePath | Sequence[ImagePath],
+        views: Sequence[str] | None = None,
+        indication: str | None = None,
+    ) -> Report:
         """One study's report, from an image file, several in any order, or a folder of them.
 
         `views` names each image's view (pa, ap, frontal or lateral). Without it the pixels decide.
+        `indication` says why the study was ordered, for a bundle that was trained with it.
         """
+        if not isinstance(indication, str | None):
+            raise CxrscribeError(f"The indication is {indication!r}: give it as text, or as None.")
         paths = [images] if isinstance(images, str | os.PathLike) else images
-        return self.write([read_study(paths, views, self.image_size)])[0]
+        return self.write([read_study(paths, views, self.image_size)], [indication or ""])[0]
 
-    def write(self, studies: Sequence[Study]) -> list[Report]:
+    def write(self, studies: Sequence[Study], indications: Sequence[str] = ()) -> list[Report]:
         """Reports for a batch of decoded studies."""
+        given = [plain_indication(text) for text in indications or [""] * len(studies)]
         radiographs = [radiograph for study in studies for _, radiograph in study]
         array = np.stack([radiograph.pixels for radiograph in radiographs])
         lateral = np.array([radiograph.view == View.LATERAL for radiograph in radiographs])
@@ -64,11 +78,17 @@ class Predictor:
         with self._code.active():
             if self._encoder is not None:
                 array = np.stack(list(self._encoder.encode(array)))
-            batch = ImageSet(array, lateral, [rows.tolist() for rows in members]).batch(range(len(studies)))
-            reports = self._generator.write(batch, self._params)
-        return [
-            replace(
-                report, warnings=[f"{path}: {warning}" for path, image in study for warning in image.warnings]
+            images = ImageSet(
+                array, lateral, [rows.tolist() for rows in members], given if self.uses_context else ()
             )
-            for report, study in zip(reports, studies, strict=True)
+            reports = self._generator.write(images.batch(range(len(studies))), self._params)
+        return [
+            replace(report, warnings=self._warnings(study, indication))
+            for report, study, indication in zip(reports, studies, given, strict=True)
         ]
+
+    def _warnings(self, study: Study, indication: str) -> list[str]:
+        warnings = [f"{path}: {warning}" for path, image in study for warning in image.warnings]
+        if bool(indication) != self.uses_context:
+            warnings.append(UNUSED if indication else LACKING)
+        return warnings

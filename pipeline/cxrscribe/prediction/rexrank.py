@@ -22,7 +22,7 @@ _IMAGES = "image_path"
 
 @dataclass(frozen=True)
 class Studies:
-    """Only the image paths are read. `frontal_lateral` is not: on IU it often describes other images."""
+    """The image paths and `context` are read. On IU, `frontal_lateral` often describes other images."""
 
     path: Path
     entries: dict[str, dict[str, Any]]
@@ -52,7 +52,10 @@ class Studies:
             if not files and "_IM-" in name and (originals := self._iu_images.get(study_key(name))):
                 files, problems = [preferred(copies) for copies in originals.values()], []
             problems = problems if files or problems else ["no image is named"]
-            requests.append(Request(name, list(map(Path, files)), [View.UNKNOWN] * len(files), problems))
+            request = Request(name, list(map(Path, files)), [View.UNKNOWN] * len(files), problems)
+            if isinstance(context := entry.get("context"), str):  # pandas writes NaN for none
+                request.indication = context
+            requests.append(request)
         if not any(request.images for request in requests):
             raise CxrscribeError(
                 f"No image of {self.path} lies under {self.root}: give their folder by --image-root, "

@@ -24,6 +24,7 @@ def run() -> None:
             raise CxrscribeError(f"There are {leaks}: mend the split, or set data.allow_leaks=true.")
         note(f"cohort: warning, the scores will be too good. There are {leaks}.")
 
+    write_table(paths.CONTEXT, _context(samples if params.context else samples[:0]))
     lost = studies.loc[~studies["study_id"].isin(samples["study_id"]), ["study_id"]]
     excluded = [
         read_table(paths.INGEST / "excluded.parquet"),
@@ -38,3 +39,17 @@ def run() -> None:
         write_csv(paths.REFERENCES / f"{split}.csv", references[samples["split"] == split])
     sizes = " / ".join(f"{counts[split]:,}" for split in Split)
     note(f"cohort: {sizes} samples, one per {params.unit}; {len(lost):,} studies had no decodable image.")
+
+
+def _context(samples: pd.DataFrame) -> pd.DataFrame:
+    """Each sample's indication."""
+    indications = read_table(paths.INGEST / "indications.parquet").set_index("study_id")["indication"]
+    context = samples["study_id"].map(indications).astype("str")
+    if len(samples):
+        if not any(context[samples["split"] == Split.TRAIN]):
+            raise CxrscribeError(
+                "No training study has an indication: give the data a column or a report section of that "
+                "name, or set data.context=false."
+            )
+        note(f"cohort: {sum(map(bool, context)):,} of {len(samples):,} samples have an indication.")
+    return pd.DataFrame({"sample_id": samples["sample_id"], "context": context})

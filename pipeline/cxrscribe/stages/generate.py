@@ -60,6 +60,7 @@ def write_reports(name: str, splits: list[str], folder: Path, evidence_folder: P
                 evidence.append(
                     own | {"position": position} | asdict(replace(sentence, topic=[])) | {"topic": topic}
                 )
+        # Only the images move: what the indication alone gives away must not count as reading them.
         donors = shuffled_order(samples["patient_id"].tolist(), 0)
         write(
             replace(images, members=[images.members[donor] for donor in donors]),

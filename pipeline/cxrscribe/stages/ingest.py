@@ -60,6 +60,7 @@ def _write(corpus: Corpus, params: DataParams) -> None:
     studies = corpus.studies.values()
     synthetic = corpus.name is CorpusName.DEMO
     reports = [(s.study_id, s.patient, str(s.split), s.report.text(params.section), s.mesh) for s in studies]
+    indications = [(study.study_id, study.indication) for study in studies]
     images = [
         (image.image_id, study.study_id, str(image.view), *_locate(image.path, synthetic))
         for study in studies
@@ -68,6 +69,7 @@ def _write(corpus: Corpus, params: DataParams) -> None:
     excluded = [(problem.study_id, problem.image_id, problem.reason) for problem in corpus.excluded]
     tables = {
         "studies": pd.DataFrame(reports, columns=["study_id", "patient_id", "split", "report", "mesh"]),
+        "indications": pd.DataFrame(indications, columns=["study_id", "indication"]),
         "images": pd.DataFrame(images, columns=["image_id", "study_id", "view", "path", "stamp"]),
         "excluded": pd.DataFrame(excluded, columns=["study_id", "image_id", "reason"], dtype="str"),
     }

@@ -22,5 +22,6 @@ def run() -> None:
             "references/train.csv",
             "references/val.csv",
         ]
-        fingerprints = {name: of(name) for name in (*shared, *needs, *also)}
+        own = [paths.CONTEXT.name if need == "context" else need for need in needs]
+        fingerprints = {name: of(name) for name in (*shared, *own, *also)}
         write_json(paths.INPUTS / f"{generator}.json", fingerprints)

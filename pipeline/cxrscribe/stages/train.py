@@ -56,6 +56,7 @@ def _train(name: str, kind: type[Generator], params: GeneratorParams) -> None:
 
     torch.manual_seed(getattr(params.train, "seed", 0))
     with claimed(stem) as unfinished:
-        save_generator(name, params, kind.fit(materials, params.train, loop), paths.TRAINED / name)
+        trained = kind.fit(materials, params.train, loop)
+        save_generator(name, params, trained, paths.TRAINED / name, any(materials.train.images.context))
         shutil.rmtree(unfinished, ignore_errors=True)
     note(f"Trained {name} on {len(materials.train.images):,} samples.")

@@ -9,9 +9,9 @@ from cxrscribe.io.charset import tidy
 from cxrscribe.text.headers import LONGEST_HEADER, Header, Kind, find_headers, names_projection
 
 _NOTHING = {"", "none", "nan", "na", "null", "nil", "notavailable", "notapplicable", "noneavailable"}
-_BANNER = re.compile(r"^[^\S\n]*FINAL REPORT\b", re.MULTILINE)
+BANNER = re.compile(r"^[^\S\n]*FINAL REPORT\b", re.MULTILINE)
 _PROSE = re.compile(r"[a-z]|\.(?:\s|$)")
-_PARAGRAPH = re.compile(r"\n\s*\n")
+PARAGRAPH = re.compile(r"\n\s*\n")
 _DESCRIBING = (Kind.FINDINGS, Kind.COMBINED, Kind.PROJECTION)
 _CONCLUDING = (Kind.IMPRESSION, Kind.COMBINED, Kind.SUMMARY)
 
@@ -46,8 +46,8 @@ def split_sections(text: str, mimic: bool = False) -> Report:
     counts, and a report with neither section has its closing paragraphs for both.
     """
     # Provisional readings and addenda stand above this banner.
-    *above, text = _BANNER.split(tidy(text))
-    headers = _sections(text, mimic)
+    *above, text = BANNER.split(tidy(text))
+    headers = section_headers(text, mimic)
     starts = [*(header.start for header in headers), len(text)]
     bodies: dict[Kind, list[str]] = {}
     for header, stop in zip(headers, starts[1:], strict=True):
@@ -63,7 +63,7 @@ def split_sections(text: str, mimic: bool = False) -> Report:
     report = Report(findings, section(_CONCLUDING))
     if (mimic or above) and report == Report() and not bodies.keys() & {Kind.FINDINGS, *_CONCLUDING}:
         last = text[headers[-1].end :].strip() if headers else text
-        rest = _PARAGRAPH.split(last, maxsplit=1)[1:] or [last if not headers and not last.isupper() else ""]
+        rest = PARAGRAPH.split(last, maxsplit=1)[1:] or [last if not headers and not last.isupper() else ""]
         return Report(*[stated(rest[0].strip())] * 2)
     return report
 
@@ -74,7 +74,7 @@ def _is_prose(opening: str) -> bool:
     return bool(_PROSE.search(opening)) and not (is_title and len(opening) <= LONGEST_HEADER)
 
 
-def _sections(text: str, mimic: bool) -> list[Header]:
+def section_headers(text: str, mimic: bool) -> list[Header]:
     """The headers that open a section. The others are subheadings, and stay in its text."""
     found = list(find_headers(text))
     templated = any(header.kind is Kind.PART for header in found)

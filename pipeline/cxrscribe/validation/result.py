@@ -13,6 +13,7 @@ from cxrscribe.evaluation.statistics.bootstrap import Estimate
 from cxrscribe.knowledge.extractor import Extractor
 from cxrscribe.labelled.labels import Label
 from cxrscribe.labelled.table import LabelTable
+from cxrscribe.prediction import indication
 from cxrscribe.prediction.batch import Outcome
 from cxrscribe.validation.answers import Answers, read_answers
 from cxrscribe.validation.statistics import Ranking, Scores, patient_weights, report_scores
@@ -64,9 +65,15 @@ def validate(
         "other_columns": table.labels.other_columns,
         "left_out": [outcome.study_id for outcome in outcomes if outcome.report is None],
         "problems": problems,
-        "warnings": [warning for outcome in outcomes for warning in outcome.warnings],
+        "warnings": [
+            warning
+            for outcome in outcomes
+            for warning in outcome.warnings
+            if warning not in indication.WARNINGS
+        ],
     }
     content["remarks"] = _remarks(content, sum(s not in table.patients for s in labels.index), answers)
+    content["remarks"] += indication.summarise([report.warnings for report in reports])
     return Validation(content, rankings)
 
 

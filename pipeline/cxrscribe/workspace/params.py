@@ -35,6 +35,7 @@ _READABLE = (
     "similarity",
     "text_features",
     "teachers",
+    "context",
 )
 
 

@@ -21,6 +21,11 @@ def read_views() -> np.ndarray:
     return read_table(paths.IMAGES / "index.parquet", ["view"])["view"].to_numpy(str)
 
 
+def read_context(needs: list[str]) -> dict[str, str]:
+    """Every sample's indication by its id, or nothing unless it is asked for and `data.context` is true."""
+    return dict(read_table(paths.CONTEXT).itertuples(index=False)) if "context" in needs else {}
+
+
 def image_set(samples: pd.DataFrame, needs: list[str]) -> ImageSet:
     """Pixels or cached tokens, whichever the generator needs. One that needs neither gets empty images."""
     lateral = read_views() == View.LATERAL
@@ -30,13 +35,15 @@ def image_set(samples: pd.DataFrame, needs: list[str]) -> ImageSet:
         array = read_array(paths.FEATURES / "tokens.npy")
     else:
         array = np.empty((len(lateral), 0), np.uint8)
-    return ImageSet(array, lateral, [rows.tolist() for rows in samples["images"]])
+    context = read_context(needs)
+    members = [rows.tolist() for rows in samples["images"]]
+    return ImageSet(array, lateral, members, [context.get(sample, "") for sample in samples["sample_id"]])
 
 
 def read_materials(needs: list[str]) -> Materials:
     sees = bool({"images", "features"} & set(needs))
     encoder = EncoderSpec(**read_json(paths.FEATURES / "encoder.json")) if sees else None
-    folders = {stage: paths.DATA / stage for stage in needs}
+    folders = {stage: paths.DATA / stage for stage in needs if stage != "context"}
     return Materials(_split("train", needs), _split("val", needs), encoder, read_views(), folders)
 
 

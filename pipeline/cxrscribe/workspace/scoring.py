@@ -15,6 +15,7 @@ from cxrscribe.evaluation.labellers.own import ABNORMAL_KINDS, Reader
 from cxrscribe.evaluation.metrics.outside import ScoreTables
 from cxrscribe.evaluation.results import Entry
 from cxrscribe.evaluation.scorer import Scorer, choose_labeller
+from cxrscribe.generators.common.description import read_description
 from cxrscribe.io.artifacts import read_json, read_table
 from cxrscribe.knowledge.term import Assertion
 from cxrscribe.workspace import paths
@@ -53,7 +54,10 @@ def load_entry(folder: Path, generator: str, split: str) -> Entry:
         join(read_reports(paths.split_file(folder, generator, split, suffix), Role.PREDICTION), references)
         for suffix in (".csv", ".shuffled.csv")
     )
-    return Entry(predictions, references, shuffled)
+    trained = paths.TRAINED / generator
+    return Entry(
+        predictions, references, shuffled, trained.exists() and read_description(trained)["uses_context"]
+    )
 
 
 def load_scorer(params: EvaluateParams) -> Scorer:

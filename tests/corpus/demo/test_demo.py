@@ -34,7 +34,7 @@ def test_the_manifest_lists_both_views_and_the_seed_fixes_every_byte(tmp_path):
 
     assert written("a", 0) == written("b", 0) != written("c", 1)
     rows = list(csv.DictReader((tmp_path / "a" / "manifest.csv").read_text().splitlines()))
-    assert list(rows[0]) == ["study_id", "patient_id", "image", "view", "findings", "impression", "mesh"]
+    assert ",".join(rows[0]) == "study_id,patient_id,image,view,findings,impression,mesh,indication"
     assert [row["view"] for row in rows] == ["frontal", "lateral"] * 3
     assert len({row["study_id"] for row in rows}) == 3
     with Image.open(tmp_path / "a" / rows[0]["image"]) as image:

@@ -15,7 +15,8 @@ from cxrscribe.corpus.demo.lateral import draw_lateral
 from cxrscribe.corpus.demo.reports import Report, write_report
 from cxrscribe.imaging.views import View
 
-_COLUMNS = ("study_id", "patient_id", "image", "view", "findings", "impression", "mesh")
+_COLUMNS = ("study_id", "patient_id", "image", "view", "findings", "impression", "mesh", "indication")
+_INDICATIONS = ("Cough.", "Chest pain.", "Shortness of breath.", "Fever.", "Before surgery.", "")
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,9 @@ def write_demo(folder: Path, studies: int, seed: int) -> Path:
         for number, study in enumerate(demo_studies(studies, seed), 1):
             ids = (f"demo{number:04d}", f"phantom{study.case.patient:04d}")
             text = (study.report.findings, study.report.impression, ";".join(study.report.mesh))
+            indication = Random(f"{seed} {number} indication").choice(_INDICATIONS)
             for view, image in study.images.items():
                 name = f"images/{ids[0]}_{view}.png"
                 image.save(folder / name, compress_level=0)  # grain leaves little to compress
-                table.writerow((*ids, name, view, *text))
+                table.writerow((*ids, name, view, *text, indication))
     return manifest

@@ -163,6 +163,7 @@ def image_reliance(comparison: Comparison) -> list[Block]:
     said = ["The drop is the score lost when each study gets another's images, with its 95% interval."]
     if not_rerun:
         said.append(f"For {', '.join(not_rerun)}, the finished reports were shuffled among patients instead.")
+        said.append("That drop includes whatever a system drew from other inputs, such as the indication.")
     header = [
         "System",
         "Distinct reports",

@@ -1,4 +1,4 @@
-"""Images and views in batches: all that a generator may see of a study that it reports on."""
+"""Images, views and indications in batches: all that a generator may see of a study that it reports on."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -21,6 +21,11 @@ class ImageBatch:
     """(images,): rows of the image index."""
     samples: np.ndarray
     """(studies,): positions in the `ImageSet`."""
+    context: Sequence[str] = ()
+    """(studies,): each one's indication, or ""."""
+
+    def __post_init__(self) -> None:
+        self.context = _one_each(self.context, len(self))
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -52,6 +57,11 @@ class ImageSet:
     """One flag for each row of `array`."""
     members: Sequence[Sequence[int]]
     """Each sample's rows of `array`."""
+    context: Sequence[str] = ()
+    """Each sample's indication, or "". It stays with its place when `members` is shuffled."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "context", _one_each(self.context, len(self)))
 
     def __len__(self) -> int:
         return len(self.members)
@@ -59,8 +69,8 @@ class ImageSet:
     def __reduce__(self) -> tuple[Callable[..., "ImageSet"], tuple]:
         """A spawned worker (macOS, Windows) maps the file itself, instead of being sent all of it."""
         if isinstance(self.array, np.memmap) and isinstance(self.array.base, mmap):  # not a slice of one
-            return _mapped, (self.array.filename, self.lateral, self.members)
-        return ImageSet, (self.array, self.lateral, self.members)
+            return _mapped, (self.array.filename, self.lateral, self.members, self.context)
+        return ImageSet, (self.array, self.lateral, self.members, self.context)
 
     def batch(self, samples: Sequence[int]) -> ImageBatch:
         members = [self.members[sample] for sample in samples]
@@ -73,6 +83,7 @@ class ImageSet:
             torch.from_numpy(owner),
             rows,
             np.array(samples),
+            [self.context[sample] for sample in samples],
         )
 
     def batches(self, device: torch.device, size: int = 32) -> Iterator[ImageBatch]:
@@ -80,5 +91,13 @@ class ImageSet:
             yield self.batch(range(start, min(start + size, len(self)))).to(device)
 
 
-def _mapped(file: str, lateral: np.ndarray, members: Sequence[Sequence[int]]) -> ImageSet:
-    return ImageSet(np.load(file, mmap_mode="r"), lateral, members)
+def _mapped(
+    file: str, lateral: np.ndarray, members: Sequence[Sequence[int]], context: Sequence[str]
+) -> ImageSet:
+    return ImageSet(np.load(file, mmap_mode="r"), lateral, members, context)
+
+
+def _one_each(context: Sequence[str], samples: int) -> list[str]:
+    if any(context) and len(context) != samples:
+        raise ValueError(f"{samples} samples cannot have {len(context)} indications.")
+    return list(context) if any(context) else [""] * samples

@@ -7,7 +7,13 @@ from cxrscribe.io.artifacts import read_json
 
 
 def read_description(folder: Path) -> dict[str, Any]:
-    """With the keys that format 1 lacked."""
+    """With the keys that earlier releases lacked."""
     stored = read_json(folder / "generator.json")
     pixels = stored.get("train", {}).get("fine_tune", False)
-    return {"target": stored.get("generator"), "reads_pixels": pixels, "encoder": None} | stored
+    earlier = {
+        "target": stored.get("generator"),
+        "reads_pixels": pixels,
+        "encoder": None,
+        "uses_context": False,
+    }
+    return earlier | stored

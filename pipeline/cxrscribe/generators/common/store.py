@@ -19,7 +19,9 @@ def generator_class(target: str) -> type[Generator]:
     return resolve("generator", target, Generator)
 
 
-def save_generator(name: str, section: GeneratorParams, generator: Generator, folder: Path) -> None:
+def save_generator(
+    name: str, section: GeneratorParams, generator: Generator, folder: Path, uses_context: bool = False
+) -> None:
     blueprint = generator.blueprint
     for table, frame in blueprint.tables.items():
         write_table(folder / f"{table}.parquet", frame)
@@ -29,6 +31,7 @@ def save_generator(name: str, section: GeneratorParams, generator: Generator, fo
         "generator": name,
         "target": section.target or name,
         "reads_pixels": "images" in section.needs(),
+        "uses_context": uses_context,
         "train": section.train.model_dump(mode="json"),
         "encoder": blueprint.encoder and asdict(blueprint.encoder),
         "quotes_training_text": generator.quotes_training_text,

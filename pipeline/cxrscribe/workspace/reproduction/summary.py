@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from cxrscribe.config.evaluate import EvaluateParams
-from cxrscribe.evaluation.comparison import TITLES
+from cxrscribe.evaluation.comparison import GIVEN_CONTEXT, TITLES
 from cxrscribe.evaluation.statistics.bootstrap import Difference, Estimate
 from cxrscribe.evaluation.statistics.measures import estimate_scores, key_scores
 from cxrscribe.evaluation.tables.document import Block, Remarks, Table
@@ -54,6 +54,11 @@ def summarise(design: Design, runs: Mapping[str, Sequence[Scored]], params: Eval
             [
                 f"{detail['studies']:,} samples, protocol {detail['protocol']}, {over}.",
                 f"The last column is {titles[clinical]} when each study gets another's images.",
+                *(
+                    f"{label} {GIVEN_CONTEXT}."
+                    for label, own in runs.items()
+                    if own[0].detail.get("uses_context")
+                ),
                 "Intervals resample patients, in pairs for a difference. They leave out the seeds' spread.",
             ]
         ),
