@@ -5,7 +5,8 @@
 generators: ["blind", "nearest", "teaser", "kclva", "scribe"]
 
 data:
-  # `demo` (drawn phantoms), a folder of IU X-ray or MIMIC-CXR, or a manifest or its folder.
+  # `demo` or `long-tail` (drawn phantoms), a folder of IU X-ray or MIMIC-CXR, or a manifest or its
+  # folder.
   root: "demo"
   # The part of the report to learn and score: findings, impression or both.
   section: "findings"
@@ -16,9 +17,9 @@ data:
   # `auto` (the data set's own split, else random), `random` (7:1:2 by patient), or the path of a
   # `study_id,split` table.
   split: "auto"
-  # Seeds the random split and the demo corpus.
+  # Seeds the random split and the drawn corpora.
   seed: 0
-  # How many studies the demo corpus holds.
+  # How many studies a drawn corpus holds.
   demo_studies: 300
   # Go on, with a warning, when a patient or an identical image lies in two splits.
   allow_leaks: false

@@ -9,7 +9,7 @@ import typer
 from cxrscribe.runtime.process import run_code_beside
 from cxrscribe.runtime.targets import CodeFolder
 
-_PRESETS = "default, teaser-iu, teaser-mimic, kclva-iu or kclva-mimic"
+_PRESETS = "default, long-tail, teaser-iu, teaser-mimic, kclva-iu or kclva-mimic"
 
 
 def init(
@@ -52,7 +52,7 @@ def repair() -> None:
 
 
 def preset(name: Annotated[str, typer.Argument(help=f"{_PRESETS}.")]) -> None:
-    """Apply a paper's own settings to params.yaml, or go back to the defaults."""
+    """Apply a paper's own settings or the long-tail corpus's to params.yaml, or go back to the defaults."""
     from cxrscribe.workspace.paths import PARAMS
     from cxrscribe.workspace.presets import apply_preset
 

@@ -10,6 +10,8 @@ ReportSection = Literal["findings", "impression", "both"]
 Unit = Literal["study", "image"]
 
 DEMO = "demo"
+LONG_TAIL = "long-tail"
+DRAWN = (DEMO, LONG_TAIL)
 AUTO = "auto"
 RANDOM = "random"
 
@@ -19,7 +21,8 @@ class DataParams(Section):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     root: str = Field(DEMO, min_length=1)
-    """`demo` (drawn phantoms), a folder of IU X-ray or MIMIC-CXR, or a manifest or its folder."""
+    """`demo` or `long-tail` (drawn phantoms), a folder of IU X-ray or MIMIC-CXR,
+    or a manifest or its folder."""
     section: ReportSection = "findings"
     """The part of the report to learn and score: findings, impression or both."""
     unit: Unit = "study"
@@ -30,9 +33,9 @@ class DataParams(Section):
     """`auto` (the data set's own split, else random), `random` (7:1:2 by patient),
     or the path of a `study_id,split` table."""
     seed: int = Field(0, ge=0)
-    """Seeds the random split and the demo corpus."""
+    """Seeds the random split and the drawn corpora."""
     demo_studies: int = Field(300, ge=10, le=100_000)
-    """How many studies the demo corpus holds."""
+    """How many studies a drawn corpus holds."""
     allow_leaks: bool = False
     """Go on, with a warning, when a patient or an identical image lies in two splits."""
 

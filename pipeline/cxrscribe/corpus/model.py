@@ -30,6 +30,7 @@ class CorpusName(StrEnum):
     MIMIC = "mimic-cxr"
     CHEXPERT_PLUS = "chexpert-plus"
     DEMO = "demo"
+    LONG_TAIL = "long-tail"
     MANIFEST = "manifest"
 
 

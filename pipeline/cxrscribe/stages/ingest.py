@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from cxrscribe.config.data import DEMO, DataParams
+from cxrscribe.config.data import DEMO, DRAWN, DataParams
 from cxrscribe.corpus.cautions import cautions
 from cxrscribe.corpus.digest import stamp
 from cxrscribe.corpus.layouts import read_corpus
@@ -27,7 +27,7 @@ def run() -> None:
         raise CxrscribeError(f"{paths.SOURCE} is missing: run `dvc repro` to build it.")
     source = json.loads(paths.SOURCE.read_text(encoding="utf-8"))
     root = Path(source["root"])
-    found = _draw_demo(params) if source["root"] == DEMO else read_corpus(root)
+    found = _draw(source["root"], params) if source["root"] in DRAWN else read_corpus(root)
     corpus = select(found, params, Path(source["split_file"]) if source["split_file"] else None)
     require_studies(corpus, root)
     _write(corpus, params)
@@ -39,13 +39,14 @@ def run() -> None:
         note(f"ingest: warning: {caution}")
 
 
-def _draw_demo(params: DataParams) -> Corpus:
-    from cxrscribe.corpus.demo.writer import write_demo
+def _draw(name: str, params: DataParams) -> Corpus:
+    from cxrscribe.corpus.demo.writer import write_demo, write_long_tail
 
     folder = paths.INGEST / "demo"
     shutil.rmtree(folder, ignore_errors=True)
-    corpus = read_corpus(write_demo(folder, params.demo_studies, params.seed))
-    corpus.name, corpus.layouts = CorpusName.DEMO, ["drawn phantoms"]
+    write = write_demo if name == DEMO else write_long_tail
+    corpus = read_corpus(write(folder, params.demo_studies, params.seed))
+    corpus.name, corpus.layouts = CorpusName(name), ["drawn phantoms"]
     return corpus
 
 
@@ -58,7 +59,7 @@ def _locate(path: str, synthetic: bool) -> tuple[str, str]:
 
 def _write(corpus: Corpus, params: DataParams) -> None:
     studies = corpus.studies.values()
-    synthetic = corpus.name is CorpusName.DEMO
+    synthetic = corpus.name in DRAWN
     reports = [(s.study_id, s.patient, str(s.split), s.report.text(params.section), s.mesh) for s in studies]
     indications = [(study.study_id, study.indication) for study in studies]
     images = [

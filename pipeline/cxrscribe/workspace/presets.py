@@ -1,4 +1,4 @@
-"""Each paper's own settings, as differences from the defaults."""
+"""Each paper's own settings and the long-tail corpus's, as differences from the defaults."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -27,6 +27,7 @@ def apply_preset(path: Path, name: str) -> list[str]:
     but the data's location and the plug-ins' targets. Returns the changes."""
     current, wanted = dict(_flat(read_yaml(path))), dict(_flat(preset_values(name)))
     governed = {key for file in _FOLDER.glob("*.yaml") for key, _ in _flat(read_yaml(file))}
+    governed.remove(("data", "demo_studies"))  # it goes with the data's location
     kept = {
         key: value
         for key, value in current.items()

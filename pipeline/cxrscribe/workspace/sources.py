@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from cxrscribe.config.data import DEMO
+from cxrscribe.config.data import DRAWN
 from cxrscribe.corpus.digest import digest, stamp
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.runtime.progress import note
@@ -18,15 +18,15 @@ _MAY_NAME_FILES = ("features", "embed", "terms", "text_features", "teachers", "e
 def describe_source(params: Params) -> dict[str, Any]:
     """Where the data lies, and a digest that changes with it."""
     named = [params.data.root, params.data.split_file]
-    if params.data.root != DEMO and not paths.user_path(params.data.root).exists():
+    if params.data.root not in DRAWN and not paths.user_path(params.data.root).exists():
         pulled = _last_source()
         if pulled.get("named") == named:
             note(f"warning: {params.data.root} is not on this machine: going on with what was read from it.")
             return pulled
-    root = None if params.data.root == DEMO else _existing("data.root", params.data.root)
+    root = None if params.data.root in DRAWN else _existing("data.root", params.data.root)
     split_file = _existing("data.split", params.data.split_file) if params.data.split_file else None
     return {
-        "root": str(root or DEMO),
+        "root": str(root or params.data.root),
         "split_file": str(split_file) if split_file else None,
         "named": named,
         "digest": digest(path for path in (root, split_file) if path),

@@ -3,7 +3,7 @@
 x runs from -0.5 to 0.5 and y from 0 (neck) to 1 (abdomen). Shapes are float32 [SIDE, SIDE] in 0..1.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from math import comb
@@ -24,6 +24,15 @@ class Stroke:
     width: int
     """In pixels."""
     strength: float = 1
+
+
+@dataclass(frozen=True)
+class Mark:
+    points: list[Point]
+    width: int
+    """In pixels. 0 fills the outline."""
+    density: float
+    """Negative for gas."""
 
 
 def curve(*controls: Point, steps: int = 10) -> list[Point]:
@@ -81,6 +90,19 @@ class Canvas:
             pen.line(points, round(255 * stroke.strength), stroke.width)
         return np.asarray(layer.filter(ImageFilter.BoxBlur(blur)), np.float32) / 255
 
+    def marks(self, marks: Iterable[Mark]) -> np.ndarray:
+        """Their density. A later mark covers an earlier one."""
+        layer = Image.new("F", (SIDE, SIDE))
+        pen = ImageDraw.Draw(layer)
+        (left, top), (across, down) = self._origin, self._scale
+        for mark in marks:
+            points = [(left + x * across, top + y * down) for x, y in mark.points]
+            if mark.width:
+                pen.line(points, mark.density, mark.width, joint="curve")
+            else:
+                pen.polygon(points, mark.density)
+        return np.asarray(layer)
+
     def texture(self, cells: int) -> np.ndarray:
         """Smooth noise of about unit spread, with `cells` bumps across the picture."""
         coarse = Image.fromarray(self._noise.standard_normal((cells, cells), np.float32))
@@ -93,3 +115,7 @@ class Canvas:
         grey = 250 - (250 - fog) * np.exp(-dose * np.maximum(density, 0))
         grey += grain * (self._noise.random((SIDE, SIDE), np.float32) - 0.5)
         return Image.fromarray(grey.clip(0, 255).astype(np.uint8))
+
+
+Retouch = Callable[[Canvas, np.ndarray], np.ndarray]
+"""Changes a finished phantom's density before it is exposed."""

@@ -98,12 +98,16 @@ class Case:
         return 1 + seen.grade / 4 if seen else 0
 
 
+def random_build(rng: Random) -> Build:
+    return Build(
+        rng.uniform(0.94, 1.05), rng.uniform(0.97, 1.03), rng.uniform(0.85, 1.2), rng.uniform(0.94, 1.04)
+    )
+
+
 def cases(rng: Random) -> Iterator[Case]:
     """An endless series of studies. Some patients return, with their lasting findings."""
     for patient in count(1):
-        build = Build(
-            rng.uniform(0.94, 1.05), rng.uniform(0.97, 1.03), rng.uniform(0.85, 1.2), rng.uniform(0.94, 1.04)
-        )
+        build = random_build(rng)
         first = _observations(rng)
         yield Case(patient, build, first)
         if rng.random() < _RETURNING_SHARE:

@@ -7,7 +7,7 @@ from random import Random
 import numpy as np
 from PIL import Image
 
-from cxrscribe.corpus.demo.canvas import Canvas, Point, Stroke, curve, inside
+from cxrscribe.corpus.demo.canvas import Canvas, Point, Retouch, Stroke, curve, inside
 from cxrscribe.corpus.demo.cases import Case, Finding, Observation, Side
 from cxrscribe.corpus.demo.lungs import Hilum, lesions, markings
 
@@ -15,7 +15,7 @@ _APEX = 0.11
 _HILA = (Hilum((0.075, 0.4), (-1.3, 1.5), 8), Hilum((-0.075, 0.42), (4.4, 1.6), 8))
 
 
-def draw_frontal(case: Case, rng: Random) -> Image.Image:
+def draw_frontal(case: Case, rng: Random, retouch: Retouch | None = None) -> Image.Image:
     canvas = Canvas(case.build, rng)
     inflation = case.extent(Finding.HYPERINFLATION)
     base = rng.uniform(0.68, 0.71) + (0.09 + 0.07 * inflation if inflation else 0)
@@ -35,7 +35,8 @@ def draw_frontal(case: Case, rng: Random) -> Image.Image:
     density -= rng.uniform(0.3, 1) * canvas.blob((0.19, base + 0.1), (0.06, 0.035), 0.5)  # stomach gas
     if case.get(Finding.HERNIA):
         density -= 1.4 * canvas.blob((0.04, base - 0.05), (0.06, 0.06)) * inside(base - 0.04 - canvas.y)
-    return canvas.expose(density + _devices(canvas, case, base))
+    density = density + _devices(canvas, case, base)
+    return canvas.expose(retouch(canvas, density) if retouch else density)
 
 
 def _midline(case: Case, y: np.ndarray) -> np.ndarray:

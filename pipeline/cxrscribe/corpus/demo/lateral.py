@@ -6,14 +6,14 @@ from random import Random
 import numpy as np
 from PIL import Image
 
-from cxrscribe.corpus.demo.canvas import Canvas, Point, Stroke, curve, inside
+from cxrscribe.corpus.demo.canvas import Canvas, Point, Retouch, Stroke, curve, inside
 from cxrscribe.corpus.demo.cases import Case, Finding, Observation
 from cxrscribe.corpus.demo.lungs import Hilum, lesions, markings
 
 _HILA = (Hilum((0.02, 0.42), (-2.6, 3.1), 13),)
 
 
-def draw_lateral(case: Case, rng: Random) -> Image.Image:
+def draw_lateral(case: Case, rng: Random, retouch: Retouch | None = None) -> Image.Image:
     canvas = Canvas(case.build, rng)
     x, y = canvas.x, canvas.y
     inflation = case.extent(Finding.HYPERINFLATION)
@@ -31,7 +31,8 @@ def draw_lateral(case: Case, rng: Random) -> Image.Image:
     density += _spine(canvas, back - 0.095) + 0.11 * air * canvas.strokes(_ribs(canvas, front, back), 1.2)
     density += 0.5 * inside(0.012 - abs(x - front + 0.012)) * inside(0.2 - abs(y - 0.42), 0.05)  # sternum
     density -= rng.uniform(0.3, 1) * canvas.blob((-0.08, base + 0.1), (0.07, 0.035), 0.5)  # stomach gas
-    return canvas.expose(density + _devices(canvas, case, base))
+    density = density + _devices(canvas, case, base)
+    return canvas.expose(retouch(canvas, density) if retouch else density)
 
 
 def _place(seen: Observation) -> Point:

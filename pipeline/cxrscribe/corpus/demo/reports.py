@@ -57,10 +57,10 @@ def write_report(case: Case, rng: Random) -> Report:
 
     if not described:
         return Report(" ".join(sentences), _pick(NORMAL_IMPRESSIONS, style, rng), ("normal",))
-    points = [_fill(WORDINGS[seen.finding].impression, seen) for seen in described]
+    points = [fill(WORDINGS[seen.finding].impression, seen) for seen in described]
     if len(points) > 1 and style.order == _HEART_FIRST:
         points = [f"{number}. {point}" for number, point in enumerate(points, 1)]
-    mesh = tuple(_fill(WORDINGS[seen.finding].mesh, seen) for seen in described)
+    mesh = tuple(fill(WORDINGS[seen.finding].mesh, seen) for seen in described)
     return Report(" ".join(sentences), " ".join(points), mesh)
 
 
@@ -71,7 +71,7 @@ def _describe(seen: Observation, carried_over: bool, style: _Style, rng: Random)
         templates.append(_pick(CARRIED_OVER, style, rng))
     elif wording.remarks and not seen.bilateral and rng.random() < style.chattiness:
         templates.append(rng.choice(wording.remarks))
-    return [_fill(template, seen) for template in templates]
+    return [fill(template, seen) for template in templates]
 
 
 def _pick(wordings: Sequence[str], style: _Style, rng: Random) -> str:
@@ -80,7 +80,7 @@ def _pick(wordings: Sequence[str], style: _Style, rng: Random) -> str:
     return rng.choices(wordings, [rank**-2 for rank in ranks])[0]
 
 
-def _fill(template: str, seen: Observation) -> str:
+def fill(template: str, seen: Observation) -> str:
     degree = seen.grade.name.lower()
     text = template.format(
         side="bilateral" if seen.bilateral else seen.side.name.lower(),

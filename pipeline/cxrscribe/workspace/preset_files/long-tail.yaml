@@ -1,0 +1,5 @@
+# The controlled corpus of phantoms, at a size that trains in minutes.
+data: {root: long-tail, demo_studies: 2000}
+images: {size: 112}
+features: {size: 112}
+teachers: {image_size: 112}
