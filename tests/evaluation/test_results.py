@@ -12,7 +12,7 @@ from cxrscribe.evaluation.metrics.faults import repeats_itself
 from cxrscribe.evaluation.results import Entry, evaluate
 from cxrscribe.evaluation.scorer import Scorer
 from cxrscribe.evaluation.statistics.bootstrap import estimate
-from cxrscribe.evaluation.statistics.measures import classification
+from cxrscribe.evaluation.statistics.measures import BY_CONCEPT, classification
 from cxrscribe.evaluation.tables.published import Setting, quoted_for
 from cxrscribe.knowledge.extractor import Extractor
 from tests.evaluation.samples import reports
@@ -97,7 +97,39 @@ def test_the_drop_is_measured_on_the_shuffled_run(reader):
 def test_each_fault_is_counted(reader):
     texts = [f"{FLUID} No pleural effusion.", f"{BIG} {BIG}", "Unchanged since the prior study.", "", CLEAR]
     faults = detail(reader, reports(*texts), reports(*[CLEAR] * 5))["faults"]
-    assert faults == {"contradictory": 0.2, "repetitive": 0.2, "refers_to_prior": 0.2, "empty": 0.2}
+    assert faults == {
+        "contradictory": 0.2,
+        "repetitive": 0.2,
+        "refers_to_prior": 0.2,
+        "broken": 0,
+        "empty": 0.2,
+    }
+
+
+def test_a_missing_word_or_an_impossible_site_is_a_broken_sentence(reader):
+    texts = [
+        f"{BIG} Are normal.",
+        "There is scoliosis of the right upper lobe.",
+        "A nodule overlies a rib.",
+        CLEAR,
+    ]
+    assert detail(reader, reports(*texts), reports(*[CLEAR] * 4))["faults"]["broken"] == 0.5
+
+
+def test_the_tail_and_one_view_findings_are_scored_apart(reader):
+    texts = [f"{BIG} Kyphosis."] * 10 + ["Goiter."] * 9 + ["Gallstones."] + [CLEAR] * 180
+    gallery = RareSentences("", frozenset({"goiter.", "gallstones."}), usable=frozenset({"goiter."}))
+    training = Training(texts, reader.finding_shares(texts), gallery, mimic=False)
+    written = reports("Goiter. Kyphosis.", "There is a goiter.", f"{BIG} A stent.", "Kyphosis.")
+    wanted = reports("Goiter. Kyphosis.", "Goiter.", f"{BIG} Gallstones.", "Goiter.")
+    result = detail(reader, written, wanted, training)
+    scores = {name: result["key_scores"][name]["value"] for name in BY_CONCEPT}
+    assert scores == pytest.approx(
+        {"concept_f1": 2 / 3, "tail_recall": 0.5, "tail_f1": 4 / 7, "one_view_f1": 2 / 3}
+    )
+    rare = result["long_tail"]["rare_sentences"]
+    assert (rare["tail_recall"], rare["best_tail_recall"]) == (0.25, 0.75)
+    assert not {*BY_CONCEPT} & {*detail(reader, written, reports(*[CLEAR] * 4), training)["key_scores"]}
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,9 @@ def scored(tmp_path, monkeypatch):
         paths.COHORT / "samples.parquet", studies.assign(sample_id=ids, images=[[n] for n in ids.index])
     )
     write_table(paths.IMAGES / "index.parquet", pd.DataFrame({"image_id": ids, "digest": ids}))
-    write_table(paths.PARTITION / "rare.parquet", pd.DataFrame({"text": ["the heart is enlarged."]}))
+    write_table(
+        paths.PARTITION / "rare.parquet", pd.DataFrame({"text": ["the heart is enlarged."], "whole": True})
+    )
     preprocess.run()
     terms.run()
     for split, table in SPLITS.items():
@@ -84,6 +86,10 @@ def test_the_table_states_its_setting_and_its_verdicts():
     paired = read_table(Path("data/compare/paired.parquet")).set_index(["split", "score"])
     assert paired.loc["test", "findings_f1"].tolist() == ["nearest", "blind", 1, 1, 1, 2 / 1001, 2 / 1001]
     assert pd.read_csv("metrics/plots/scores.csv")["clinical_f1"].tolist() == [0, 1]
+    assert paired.loc["test", "tail_recall"]["difference"] == 1
+    assert (
+        "| Tail recall by rare sentences | Rare gallery at best |" in page and "| Broken sentence |" in page
+    )
     assert results() == page
 
 

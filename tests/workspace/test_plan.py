@@ -43,6 +43,21 @@ def test_under_the_paper_s_preset_the_sweeps_take_its_values():
     assert [p.teaser.train.rare_queries for p in variants("teaser-5", values)] == [0, 10, 20, 30]
 
 
+def test_the_rare_table_shares_two_of_its_experiments_with_table_5():
+    rows = [params.teaser.train for params in variants("teaser-rare")]
+    assert [(row.rare_queries > 0, row.separable) for row in rows] == [
+        (False, True),
+        (True, False),
+        (True, True),
+    ]
+    known = {experiment.digest for experiment in experiments("teaser-5", 2)}
+    assert [experiment.digest in known for experiment in experiments("teaser-rare", 2)] == [
+        True,
+        False,
+        True,
+    ] * 2
+
+
 def test_every_row_runs_once_a_seed_unless_it_has_none():
     planned = experiments("main", seeds=3, values={"scribe": {"train": {"seed": 10}}})
     assert [len(experiment.rows) for experiment in planned] == [5, 4, 4]

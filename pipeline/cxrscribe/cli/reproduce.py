@@ -14,7 +14,7 @@ class _Split(StrEnum):
 
 
 def reproduce(
-    table: Annotated[str, typer.Argument(help="main, kclva-2, teaser-3, teaser-4 or teaser-5.")],
+    table: Annotated[str, typer.Argument(help="main, kclva-2, teaser-3, teaser-4, teaser-5 or teaser-rare.")],
     seeds: Annotated[int, typer.Option(min=1, max=100, help="Runs of each row.")] = 1,
     settings: Annotated[
         list[str] | None,

@@ -11,6 +11,7 @@ from scipy.stats import false_discovery_control
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.evaluation.results import Json, Result
 from cxrscribe.evaluation.statistics.bootstrap import Difference
+from cxrscribe.evaluation.statistics.measures import BY_CONCEPT
 
 BLIND = "blind"
 TITLES = {
@@ -22,6 +23,10 @@ TITLES = {
     "chexpert14_f1": "CheXpert-14 F1",
     "chexpert5_f1": "CheXpert-5 F1",
     "findings_f1": "Findings F1",
+    "concept_f1": "Concept F1",
+    "tail_recall": "Tail recall",
+    "tail_f1": "Tail F1",
+    "one_view_f1": "One-view F1",
 }
 _NEARLY_CONSTANT = 0.5
 SIGNIFICANT = 0.05
@@ -158,7 +163,9 @@ class Comparison:
         ):
             said.append("shows no sign of reading the image: shuffling does not clearly lower its scores")
         if system != BLIND:
-            gaps = self.differences(system, BLIND)
+            gaps = {
+                name: gap for name, gap in self.differences(system, BLIND).items() if name not in BY_CONCEPT
+            }
             leads = {name: -gap.high if name in self.lowest_wins else gap.low for name, gap in gaps.items()}
             if unproven := [self.titles[name] for name, lead in leads.items() if lead <= 0]:
                 scores = "any score" if len(unproven) == len(gaps) else ", ".join(unproven)

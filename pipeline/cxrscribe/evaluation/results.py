@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,11 +11,13 @@ import pandas as pd
 
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.evaluation.inputs.by_id import Reports
+from cxrscribe.evaluation.inputs.training import TAIL
+from cxrscribe.evaluation.labellers.own import Reader
 from cxrscribe.evaluation.metrics.base import COLUMN
 from cxrscribe.evaluation.scorer import Job, Scorer
 from cxrscribe.evaluation.statistics.bootstrap import Difference, Estimate
 from cxrscribe.evaluation.statistics.controls import best_fixed_reference, shuffled_order
-from cxrscribe.evaluation.statistics.measures import OVERLAP, estimate_scores, key_scores
+from cxrscribe.evaluation.statistics.measures import OVERLAP, estimate_scores, key_scores, reference_concepts
 from cxrscribe.knowledge.labels import unused_codes
 from cxrscribe.text.protocols import r2gen_tokens
 
@@ -120,6 +122,10 @@ def _result(entry: Entry, studies: pd.DataFrame, shuffled: pd.DataFrame, scorer:
             "used": len({sentence for sentences in used for sentence in sentences}),
             "share_of_reports": float(used.map(bool).mean()),
         }
+        if training.rare.usable is not None and "tail_recall" in scores:
+            detail["long_tail"]["rare_sentences"] |= _gallery_recall(
+                studies, training.rare.usable, scorer.reader
+            )
         unseen = studies[~studies["seen_in_training"]]
         rest = _values(key_scores(estimate_scores(unseen, params))) if len(unseen) else {}
         detail["training_overlap"] = {
@@ -146,6 +152,22 @@ def _result(entry: Entry, studies: pd.DataFrame, shuffled: pd.DataFrame, scorer:
         "resamples": params.resamples,
     }
     return Result(studies, scores, detail)
+
+
+def _gallery_recall(studies: pd.DataFrame, usable: Collection[str], reader: Reader) -> Json:
+    """The tail recall of the rare sentences that were written, and of the best choice among the usable."""
+
+    def stated(sentences: Collection[str]) -> set[str]:
+        return {concept for sentence in sentences for concept in reader.read(sentence).concepts}
+
+    wanted, reachable = reference_concepts(studies, TAIL), stated(usable)
+    found = sum(len(own & stated(used)) for own, used in zip(wanted, studies["rare_sentences"], strict=True))
+    total = sum(map(len, wanted))
+    return {
+        "tail_recall": found / total,
+        "usable": len(usable),
+        "best_tail_recall": sum(len(own & reachable) for own in wanted) / total,
+    }
 
 
 def _image_reliance(entry: Entry, scores: Mapping[str, Estimate], shuffled: Mapping[str, Estimate]) -> Json:

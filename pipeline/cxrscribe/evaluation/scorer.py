@@ -12,7 +12,7 @@ import pandas as pd
 from cxrscribe.config.evaluate import CHEXBERT, OWN_LABELLER, EvaluateParams, Protocol
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.evaluation.inputs.by_id import Reports
-from cxrscribe.evaluation.inputs.training import Band, Training
+from cxrscribe.evaluation.inputs.training import TAIL, Band, Training
 from cxrscribe.evaluation.labellers.base import Label, Labeller
 from cxrscribe.evaluation.labellers.own import Reader
 from cxrscribe.evaluation.metrics import overlap
@@ -24,8 +24,10 @@ from cxrscribe.evaluation.metrics.meteor import meteor_from_statistics, meteor_s
 from cxrscribe.evaluation.metrics.outside import ScoreTables
 from cxrscribe.evaluation.metrics.overlap import Tokens
 from cxrscribe.knowledge.labels import CHEXPERT_CLASSES, mesh_findings
+from cxrscribe.text.grammar import is_broken
 from cxrscribe.text.portability import refers_to_prior
 from cxrscribe.text.protocols import LegacyVocabulary, legacy_prediction_tokens, r2gen_tokens
+from cxrscribe.text.sentences import split_sentences
 
 Columns = dict[str, Any]
 
@@ -197,6 +199,10 @@ class Scorer:
                 [concept for concept in concepts if Band.of(shares.get(concept, 0)) is band]
                 for concepts in wanted
             ]
+        stated = columns["predicted_concepts"]
+        columns["predicted_tail"] = [[c for c in own if Band.of(shares.get(c, 0)) in TAIL] for own in stated]
+        for side, rows in (("predicted", stated), ("reference", wanted)):
+            columns[f"{side}_one_view"] = [list(filter(self.reader.in_one_view, own)) for own in rows]
         return columns
 
     def _text(self, job: Job) -> Columns:
@@ -204,6 +210,10 @@ class Scorer:
         columns: Columns = {
             "repetitive": list(map(repeats_itself, texts)),
             "refers_to_prior": list(map(refers_to_prior, texts)),
+            "broken": [
+                self.reader.read(text).misplaced or any(map(is_broken, split_sentences(text)))
+                for text in texts
+            ],
             "empty": [not any(map(str.isalnum, text)) for text in texts],
         }
         if self.training:

@@ -164,7 +164,7 @@ class Studies:
                     missed,
                     invented,
                     _scores(row),
-                    [fault for fault in FAULTS if row[fault]],
+                    [fault for fault in FAULTS if row.get(fault)],
                     sentences or [Sentence(row["report"], self._spans(row["report"], truth))],
                 )
 

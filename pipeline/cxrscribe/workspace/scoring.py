@@ -91,4 +91,7 @@ def _rare(training_reports: list[str]) -> RareSentences:
     gallery = paths.PARTITION / "rare.parquet"
     if not gallery.exists():
         return RareSentences.by_count(training_reports)
-    return RareSentences("in the rare gallery", frozenset(read_table(gallery, ["text"])["text"]))
+    rows = read_table(gallery, ["text", "whole"])
+    return RareSentences(
+        "in the rare gallery", frozenset(rows["text"]), frozenset(rows["text"][rows["whole"]])
+    )

@@ -23,11 +23,16 @@ class Band(StrEnum):
         return cls.COMMON if share >= 0.05 else cls.UNCOMMON if share >= 0.01 else cls.RARE
 
 
+TAIL = (Band.UNCOMMON, Band.RARE)
+
+
 @dataclass(frozen=True)
 class RareSentences:
     definition: str
     texts: frozenset[str]
     """Normalised."""
+    usable: frozenset[str] | None = None
+    """Those that a generator may retrieve, if they form a gallery."""
 
     @classmethod
     def by_count(cls, training_reports: Sequence[str]) -> "RareSentences":

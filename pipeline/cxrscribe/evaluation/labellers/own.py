@@ -10,6 +10,8 @@ from cxrscribe.config.evaluate import OWN_LABELLER
 from cxrscribe.evaluation.inputs.by_id import Reports
 from cxrscribe.evaluation.labellers.base import Label
 from cxrscribe.evaluation.metrics.contradictions import Pairs, Usage
+from cxrscribe.evaluation.metrics.faults import misplaces
+from cxrscribe.imaging.views import View
 from cxrscribe.knowledge.extractor import Extractor
 from cxrscribe.knowledge.labels import CHEXPERT_CLASSES, chexpert_labels, iu_findings
 from cxrscribe.knowledge.term import Assertion, Kind
@@ -31,6 +33,7 @@ class Reading:
     concepts: list[str]
     """All findings and devices of the terminology that are asserted or suspected."""
     pairs: Pairs
+    misplaced: bool
 
 
 class Reader:
@@ -55,8 +58,13 @@ class Reader:
                     {t.concept for t in terms if t.kind in ABNORMAL_KINDS and t.assertion != Assertion.ABSENT}
                 ),
                 Pairs.of(self._extractor.terminology, terms),
+                misplaces(self._extractor.terminology, terms),
             )
         return self._known[text]
+
+    def in_one_view(self, concept: str) -> bool:
+        """Whether the terminology says that only the frontal shows it, or only the lateral."""
+        return not {View.FRONTAL, View.LATERAL} <= {*self._extractor.terminology[concept].views}
 
     def label(self, reports: Reports) -> np.ndarray:
         return np.array([self.read(text).labels for text in reports.texts])

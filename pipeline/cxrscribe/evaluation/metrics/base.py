@@ -19,7 +19,8 @@ _TAKEN = re.compile(
     "bleu[1-4]|meteor(_nltk|_unavailable)?|rouge_l|cider|(chexpert14|chexpert5|findings)_f1|clinical|long_tail|"
     "faults|training_overlap|image_reliance|key_scores|intervals|protocol|(coded_)?studies|patients|resamples|"
     r"\w+_references|metrics|split|verdict|blind|against|leaks|remarks|"
-    r"lacks|left_out|rank|ranked_by|beats|systems|paired_tests|outside_\w+|unscored|unused_codes"
+    r"lacks|left_out|rank|ranked_by|beats|systems|paired_tests|outside_\w+|unscored|unused_codes|"
+    "(concept|tail|one_view)_f1|tail_recall"
 )
 _REMOTE = ("crimson", "mammo_green", "radfact_ct")
 

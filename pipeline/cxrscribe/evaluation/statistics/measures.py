@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cxrscribe.config.evaluate import EvaluateParams
-from cxrscribe.evaluation.inputs.training import Band
+from cxrscribe.evaluation.inputs.training import TAIL, Band
 from cxrscribe.evaluation.metrics.base import COLUMN
 from cxrscribe.evaluation.metrics.meteor import meteor_from_statistics
 from cxrscribe.evaluation.metrics.overlap import bleu_from_statistics
@@ -14,25 +14,33 @@ from cxrscribe.evaluation.statistics.bootstrap import Estimate, Measure, estimat
 from cxrscribe.knowledge.labels import CHEXPERT_CLASSES, IU_FINDINGS
 
 CHEXPERT_5 = ("Cardiomegaly", "Edema", "Consolidation", "Atelectasis", "Pleural Effusion")
-FAULTS = ("contradictory", "repetitive", "refers_to_prior", "empty")
+FAULTS = ("contradictory", "repetitive", "refers_to_prior", "broken", "empty")
 OVERLAP = ("bleu1", "bleu2", "bleu3", "bleu4", "meteor", "rouge_l", "cider")
 _CLINICAL = {
     "chexpert14_f1": "clinical.chexpert14.uncertain_positive.micro.f1",
     "chexpert5_f1": "clinical.chexpert5.uncertain_positive.micro.f1",
     "findings_f1": "clinical.findings.micro.f1",
 }
+BY_CONCEPT = {
+    "concept_f1": "long_tail.all.f1",
+    "tail_recall": "long_tail.tail.recall",
+    "tail_f1": "long_tail.tail.f1",
+    "one_view_f1": "long_tail.one_view.f1",
+}
+"""Against the exact concepts of the references. Each exists only if they hold such a concept."""
 _SCORES = ("precision", "recall", "f1")
 
 
 def key_scores(estimates: Mapping[str, Estimate]) -> dict[str, Estimate]:
     """The scores on which systems are compared, by their short names."""
-    paths = {name: name for name in estimates if "." not in name} | _CLINICAL
+    paths = {name: name for name in estimates if "." not in name} | _CLINICAL | BY_CONCEPT
     return {name: estimates[path] for name, path in paths.items() if path in estimates}
 
 
 def estimate_scores(studies: pd.DataFrame, params: EvaluateParams) -> dict[str, Estimate]:
     measures = [*overlap_measures(studies), *_clinical_measures(studies), *_tail_measures(studies)]
-    measures += [_mean(f"faults.{fault}", studies[fault]) for fault in FAULTS]
+    measures += [_mean(f"faults.{fault}", studies[fault]) for fault in FAULTS if fault in studies]
+    measures += _concept_measures(studies)
     measures += _means(studies, [name for name in studies if name.startswith(COLUMN)])
     return estimate(measures, list(studies["patient_id"]), params.resamples, params.seed)
 
@@ -138,3 +146,28 @@ def _tail_measures(studies: pd.DataFrame) -> list[Measure]:
         )
 
     return [recall(band) for band in Band]
+
+
+def reference_concepts(studies: pd.DataFrame, bands: Iterable[Band]) -> list[set[str]]:
+    return [set().union(*row) for row in zip(*(studies[f"{band}_concepts"] for band in bands), strict=True)]
+
+
+def _concept_measures(studies: pd.DataFrame) -> list[Measure]:
+    def micro(group: str, predicted: pd.Series, true: Iterable[Collection[str]]) -> Measure:
+        def finish(sums: np.ndarray, _: np.ndarray) -> dict[str, np.ndarray]:
+            scores = dict(zip(_SCORES, _precision_recall_f1(sums).T, strict=True)) | {"support": sums[:, 2]}
+            return {f"long_tail.{group}.{name}": values for name, values in scores.items()}
+
+        pairs = zip(predicted, true, strict=True)
+        return Measure(
+            np.array([(len({*said} & {*held}), len(said), len(held)) for said, held in pairs]), finish
+        )
+
+    if "predicted_tail" not in studies:  # scored by an earlier release
+        return []
+    measures = [
+        micro("all", studies["predicted_concepts"], reference_concepts(studies, Band)),
+        micro("tail", studies["predicted_tail"], reference_concepts(studies, TAIL)),
+        micro("one_view", studies["predicted_one_view"], studies["reference_one_view"]),
+    ]
+    return [measure for measure in measures if measure.rows[:, 2].any()]

@@ -7,7 +7,7 @@ from cxrscribe.evaluation.comparison import BLIND, SIGNIFICANT, TITLES, Comparis
 from cxrscribe.evaluation.inputs.training import Band
 from cxrscribe.evaluation.results import Json
 from cxrscribe.evaluation.statistics.bootstrap import Difference
-from cxrscribe.evaluation.statistics.measures import FAULTS, OVERLAP
+from cxrscribe.evaluation.statistics.measures import BY_CONCEPT, FAULTS, OVERLAP
 from cxrscribe.evaluation.tables.document import Block, Heading, Remarks, Table
 from cxrscribe.evaluation.tables.published import Quoted
 
@@ -35,12 +35,12 @@ def _titles(comparison: Comparison, names: Sequence[str]) -> list[str]:
 
 def _columns(comparison: Comparison) -> list[str]:
     known = {*OVERLAP, *comparison.metrics, *(name for r in comparison.results.values() for name in r.scores)}
-    return [name for name in comparison.titles if name in known and name != "chexpert5_f1"]
+    return [name for name in comparison.titles if name in known and name not in ("chexpert5_f1", *BY_CONCEPT)]
 
 
 def ranking(comparison: Comparison, by: str, remarks: Sequence[str]) -> list[Block]:
     """The main table, best first."""
-    names, ranks = _columns(comparison), comparison.ranks(by)
+    names, ranks = list(dict.fromkeys([*_columns(comparison), by])), comparison.ranks(by)
     rows = []
     for system, rank in ranks.items():
         detail = comparison.results[system].detail
@@ -131,7 +131,10 @@ def method(comparison: Comparison) -> Remarks:
 
 
 def uncertainty(comparison: Comparison) -> list[Block]:
-    names = comparison.brief
+    return _uncertainty(comparison, comparison.brief, "")
+
+
+def _uncertainty(comparison: Comparison, names: Sequence[str], of: str) -> list[Block]:
     intervals, tests = [], []
     for system, detail in _details(comparison):
         cells = {n: "{:.3f} to {:.3f}".format(*s["interval"]) for n, s in detail["key_scores"].items()}
@@ -141,11 +144,11 @@ def uncertainty(comparison: Comparison) -> list[Block]:
         cells = {name: f"{gap} p={comparison.adjusted[name][pair]:.2g}" for name, gap in gaps.items()}
         tests.append([" - ".join(pair), *(cells.get(name, "n/a") for name in names)])
     blocks: list[Block] = [
-        Heading("95% intervals"),
+        Heading(f"95% intervals{of}"),
         Table(["System", *_titles(comparison, names)], intervals),
     ]
     if tests:
-        blocks += [Heading("Paired differences"), Table(["Pair", *_titles(comparison, names)], tests)]
+        blocks += [Heading(f"Paired differences{of}"), Table(["Pair", *_titles(comparison, names)], tests)]
         said = "p is two-sided, and adjusted by Benjamini-Hochberg for each score's pairs. Intervals are not."
         blocks.append(Remarks([said]))
     return blocks
@@ -232,9 +235,50 @@ def long_tail(comparison: Comparison) -> list[Block]:
     return [Heading("The long tail"), Table(header, rows), Remarks(said)]
 
 
+def concepts(comparison: Comparison) -> list[Block]:
+    names = [name for name in BY_CONCEPT if all(name in own.scores for own in comparison.results.values())]
+    if not names:
+        return []
+    shared = comparison.any_detail["long_tail"]
+    header = ["System", *_titles(comparison, names)]
+    rows = [
+        [system, *(_number(own.scores[n].value) for n in names)] for system, own in comparison.results.items()
+    ]
+    counts = [shared.get(group, {}).get("support", 0) for group in ("all", "tail", "one_view")]
+    said = [
+        "Micro-averaged over the {:,} findings and devices that the references assert. {:,} are in the tail, "
+        "which is all that are not common, and {:,} show in one view only.".format(*counts)
+    ]
+    if "best_tail_recall" in (gallery := shared.get("rare_sentences", {})):
+        header += ["Tail recall by rare sentences", "Rare gallery at best"]
+        for row, (_, detail) in zip(rows, _details(comparison), strict=True):
+            own = detail["long_tail"]["rare_sentences"]
+            row += [_number(own["tail_recall"]), _number(own["best_tail_recall"])]
+        said.append(
+            f"At best is the tail recall of a perfect choice among the rare gallery's {gallery['usable']:,} "
+            "usable sentences. Other sentences may name findings of the tail too."
+        )
+    return [
+        Heading("Scores by concept"),
+        Table(header, rows),
+        Remarks(said),
+        *_uncertainty(comparison, names, " by concept"),
+    ]
+
+
 def faults(comparison: Comparison) -> list[Block]:
-    header = ["System", "Contradicts itself", "Repeats itself", "Cites an earlier study", "Empty"]
-    rows = [[system, *(f"{d['faults'][f]:.1%}" for f in FAULTS)] for system, d in _details(comparison)]
+    header = [
+        "System",
+        "Contradicts itself",
+        "Repeats itself",
+        "Cites an earlier study",
+        "Broken sentence",
+        "Empty",
+    ]
+    rows = [
+        [system, *(f"{d['faults'][f]:.1%}" if f in d["faults"] else "n/a" for f in FAULTS)]
+        for system, d in _details(comparison)
+    ]
     return [Heading("Reports with faults"), Table(header, rows)]
 
 
@@ -255,5 +299,5 @@ def leaks(comparison: Comparison, remarks: Sequence[str]) -> list[Block]:
 
 
 def diagnostics(comparison: Comparison) -> list[Block]:
-    parts = (uncertainty, image_reliance, findings, clinical, long_tail, faults)
+    parts = (uncertainty, image_reliance, findings, clinical, long_tail, concepts, faults)
     return [block for part in parts for block in part(comparison)]

@@ -1,7 +1,7 @@
 // One study on the Studies page: its reference and its reports, beside its films and the evidence.
 
 const MARKS = { hit: "✓", missed: "−", invented: "+" };
-const FAULTS = { contradictory: "contradicts itself", repetitive: "repeats itself", refers_to_prior: "cites an earlier study", empty: "empty" };
+const FAULTS = { contradictory: "contradicts itself", repetitive: "repeats itself", refers_to_prior: "cites an earlier study", broken: "has a broken sentence", empty: "empty" };
 const markChip = (mark, text) => chip(mark, `${MARKS[mark]} ${text}`);
 
 function markedSentence({ text, spans }, markOf) {

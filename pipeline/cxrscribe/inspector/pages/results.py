@@ -6,6 +6,7 @@ import pandas as pd
 
 from cxrscribe.evaluation.comparison import BLIND
 from cxrscribe.evaluation.results import Json
+from cxrscribe.evaluation.statistics.measures import BY_CONCEPT
 from cxrscribe.evaluation.tables import presentation
 from cxrscribe.evaluation.tables.document import Block
 from cxrscribe.inspector.sources import Results
@@ -31,7 +32,7 @@ def _split(results: Results, split: str) -> Json:
     tables = (presentation.image_reliance, presentation.long_tail, presentation.faults)
     return {
         "samples": comparison.any_detail["studies"],
-        "scores": {name: title for name, title in comparison.titles.items() if name in known},
+        "scores": {name: title for name, title in comparison.titles.items() if name in known - {*BY_CONCEPT}},
         "lowestWins": comparison.lowest_wins,
         "brief": comparison.brief,
         "systems": [

@@ -23,9 +23,12 @@ class Design:
     rows: list[Row]
     contrasts: list[tuple[str, str]]
     """Pairs of labels: the first less the second."""
+    concerns: tuple[str, ...] = ()
+    """The scores by concept that its idea should move."""
 
 
 _BLIND = Row(BLIND, BLIND)
+_TAIL = ("tail_recall", "tail_f1")
 
 
 def _main(params: Params) -> Design:
@@ -43,7 +46,8 @@ def _kclva_2(_: Params) -> Design:
         for sign in "-+"
     ]
     pairs = [(1, 0), (3, 2), (2, 0), (3, 1), (3, 0)]
-    return Design("KCLVA, Table 2", [_BLIND, *rows], [(rows[a].label, rows[b].label) for a, b in pairs])
+    contrasts = [(rows[a].label, rows[b].label) for a, b in pairs]
+    return Design("KCLVA, Table 2", [_BLIND, *rows], contrasts, ("concept_f1", "one_view_f1"))
 
 
 def _teaser_3(params: Params) -> Design:
@@ -59,7 +63,23 @@ def _teaser_3(params: Params) -> Design:
     for label, (key, _, on) in parts.items():
         rows.append(Row(label, "teaser", rows[-1].changes | {key: on}))
     steps = [(later.label, earlier.label) for earlier, later in pairwise(rows)]
-    return Design("Teaser, Table III: each row adds a part", [_BLIND, *rows], [*steps, ("+SORT", "BASE")])
+    return Design(
+        "Teaser, Table III: each row adds a part", [_BLIND, *rows], [*steps, ("+SORT", "BASE")], _TAIL
+    )
+
+
+def _teaser_rare(params: Params) -> Design:
+    if not (params.teaser.train.separable and params.teaser.train.rare_queries):
+        raise CxrscribeError(
+            "This table needs rare queries: set teaser.train.separable, and rare_queries above 0."
+        )
+    # In this order, J = 0 and the full model are the very experiments of Table V.
+    lesser = [
+        Row("J = 0", "teaser", {"train.rare_queries": 0}),
+        Row("TSE off", "teaser", {"train.separable": False}),
+    ]
+    rows = [_BLIND, *lesser, Row("Full", "teaser")]
+    return Design("Teaser: what the rare queries add", rows, [("Full", row.label) for row in lesser], _TAIL)
 
 
 def _sweep(title: str, symbol: str, key: str, factors: tuple[float, ...]) -> Callable[[Params], Design]:
@@ -70,7 +90,7 @@ def _sweep(title: str, symbol: str, key: str, factors: tuple[float, ...]) -> Cal
             raise CxrscribeError(f"This table varies teaser.train.{key}, which must be above 0.")
         values = sorted({round(own * factor) for factor in factors})
         rows = [Row(f"{symbol} = {value}", "teaser", {f"train.{key}": value}) for value in values]
-        return Design(title, [_BLIND, *rows], [(row.label, rows[0].label) for row in rows[1:]])
+        return Design(title, [_BLIND, *rows], [(row.label, rows[0].label) for row in rows[1:]], _TAIL)
 
     return design
 
@@ -81,6 +101,7 @@ _DESIGNS = {
     "teaser-3": _teaser_3,
     "teaser-4": _sweep("Teaser, Table IV: visual queries", "K", "visual_queries", (0, 0.5, 1, 2)),
     "teaser-5": _sweep("Teaser, Table V: rare queries", "J", "rare_queries", (0, 0.5, 1, 1.5)),
+    "teaser-rare": _teaser_rare,
 }
 
 

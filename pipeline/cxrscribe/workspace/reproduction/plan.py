@@ -23,6 +23,11 @@ class Experiment:
     """For `dvc exp run -S`."""
     rows: list[Row]
 
+    @property
+    def digest(self) -> str:
+        """Equal for the same rows in another table, whose experiment then serves both."""
+        return self.name.rpartition("-")[2]
+
 
 def with_settings(values: Mapping[str, Any], settings: Iterable[str]) -> dict[str, Any]:
     """The parameters as `dvc exp run -S key=value` would leave them."""

@@ -72,9 +72,10 @@ def outputs(experiment: Experiment) -> Iterator[DVCFileSystem]:
     try:
         yield DVCFileSystem(".", rev=_commit(experiment))
     except (OSError, DvcException) as error:
+        name = _finished(experiment, "refname:lstrip=-1")
         raise CxrscribeError(
-            f"The scores of {experiment.name} are no longer in DVC's cache: "
-            f"run `dvc exp remove {experiment.name}`, then this command again."
+            f"The scores of {name} are no longer in DVC's cache: "
+            f"run `dvc exp remove {name}`, then this command again."
         ) from error
 
 
@@ -86,10 +87,13 @@ def _environment(jobs: int = 1) -> dict[str, str]:
 
 
 def _commit(experiment: Experiment) -> str:
-    """Empty unless it has finished, on whichever commit."""
-    return _output(
-        "git", "for-each-ref", "--count=1", "--format=%(objectname)", f"refs/exps/*/*/{experiment.name}"
-    ).strip()
+    """Empty unless it has finished, on whichever commit and for whichever table."""
+    return _finished(experiment, "objectname")
+
+
+def _finished(experiment: Experiment, field: str) -> str:
+    pattern = f"refs/exps/*/*/*-{experiment.digest}"
+    return _output("git", "for-each-ref", "--count=1", f"--format=%({field})", pattern).strip()
 
 
 def _output(*command: str) -> str:

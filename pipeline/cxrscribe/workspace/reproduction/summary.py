@@ -29,7 +29,8 @@ def summarise(design: Design, runs: Mapping[str, Sequence[Scored]], params: Eval
     clinical = shown[-1]
     detail = runs[design.rows[0].label][0].detail
     more = {name: metric["title"] for name, metric in detail.get("metrics", {}).items() if everywhere(name)}
-    shown, tested, titles = [*shown, *more], ["bleu4", "rouge_l", clinical, *more], TITLES | more
+    extra = [*filter(everywhere, design.concerns), *more]
+    shown, tested, titles = [*shown, *extra], ["bleu4", "rouge_l", clinical, *extra], TITLES | more
 
     scores = [
         [
