@@ -45,13 +45,15 @@ images:
 
 # The image encoder that all generators share.
 features:
-  # A ViT, DINOv2, CLIP or SigLIP model (a Hugging Face name or a folder), or a `module:Class`.
+  # A vision model of transformers, timm or open_clip (a Hugging Face name or a folder), or a
+  # `module:Class`.
   encoder: "facebook/dinov2-small"
   revision: "main"
-  # Side of the encoder's input, in pixels.
-  size: 224
-  # Blocks whose outputs are kept: 1 is the first, -1 the last. Later blocks are never run.
-  layers: [4, 6, 8]
+  # Side of the encoder's input, in pixels. null is the encoder's own.
+  size: null
+  # Blocks whose outputs are kept: 1 is the first, -1 the last. Later blocks are never run. null is
+  # a third, half and two thirds of a transformer's depth ([4, 6, 8] of 12), or a CNN's last stage.
+  layers: null
   # Patch tokens are averaged down to grid × grid. 0 keeps them all.
   grid: 8
   # `auto` is bf16 where the hardware has it.

@@ -9,7 +9,7 @@ import typer
 from cxrscribe.runtime.process import run_code_beside
 from cxrscribe.runtime.targets import CodeFolder
 
-_PRESETS = "default, long-tail, teaser-iu, teaser-mimic, kclva-iu or kclva-mimic"
+_PRESETS = "default, radiology, long-tail, teaser-iu, teaser-mimic, kclva-iu or kclva-mimic"
 
 
 def init(

@@ -11,12 +11,14 @@ class FeaturesParams(Section):
     """The image encoder that all generators share."""
 
     encoder: str = "facebook/dinov2-small"
-    """A ViT, DINOv2, CLIP or SigLIP model (a Hugging Face name or a folder), or a `module:Class`."""
+    """A vision model of transformers, timm or open_clip (a Hugging Face name or a folder), or a
+    `module:Class`."""
     revision: str = "main"
-    size: int = Field(224, ge=16, le=2048)
-    """Side of the encoder's input, in pixels."""
-    layers: list[int] = Field([4, 6, 8], min_length=1)
-    """Blocks whose outputs are kept: 1 is the first, -1 the last. Later blocks are never run."""
+    size: int | None = Field(None, ge=16, le=2048)
+    """Side of the encoder's input, in pixels. null is the encoder's own."""
+    layers: list[int] | None = Field(None, min_length=1)
+    """Blocks whose outputs are kept: 1 is the first, -1 the last. Later blocks are never run. null is a
+    third, half and two thirds of a transformer's depth ([4, 6, 8] of 12), or a CNN's last stage."""
     grid: NonNegativeInt = 8
     """Patch tokens are averaged down to grid × grid. 0 keeps them all."""
     precision: Literal["auto", "fp32"] = "auto"
@@ -24,8 +26,8 @@ class FeaturesParams(Section):
 
     @field_validator("layers")
     @classmethod
-    def _no_block_zero(cls, layers: list[int]) -> list[int]:
-        if 0 in layers:
+    def _no_block_zero(cls, layers: list[int] | None) -> list[int] | None:
+        if layers and 0 in layers:
             raise ValueError("blocks are counted from 1, or back from -1")
         return layers
 

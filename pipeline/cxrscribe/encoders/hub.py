@@ -1,6 +1,8 @@
 """Find a pretrained model on disk, and download it only if it is not there."""
 
+import json
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,8 +11,10 @@ from cxrscribe.errors import CxrscribeError, first_line
 from cxrscribe.runtime.progress import note
 
 _SETTINGS = ["*.json", "*.txt", "*.model"]
+_DESCRIPTIONS = ["config.json", "open_clip_config.json", "modules.json"]
+_WEIGHTLESS = (".Pooling", ".Normalize", ".Dropout")
 # In order of preference. transformers reads the second kind with torch's `weights_only`, which runs no code.
-_WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]
+WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
 OWN_CODE_ONLY = {"use_kernels": False, "trust_remote_code": False}
 """transformers would fetch kernels from the hub on a GPU, and ask whether to run a model's own code."""
 
@@ -22,29 +26,69 @@ class Snapshot:
     """The hub's commit, or None for a user's own folder."""
 
 
-def fetch(name: str, revision: str = "main") -> Snapshot:
-    """A local folder as it is, or a hub model from the cache. Only a missing model needs the network."""
+def fetch_settings(name: str, revision: str = "main") -> Snapshot:
+    """A model's small files, by which it can be refused before its weights are downloaded."""
     if Path(name).is_dir():
         return Snapshot(Path(name), None)
-    from huggingface_hub import snapshot_download
+    folder = _download(name, revision, [_SETTINGS], _DESCRIPTIONS, "settings")
+    return Snapshot(folder, folder.name)
 
-    failure = "it holds no PyTorch weights"
+
+def fetch(name: str, revision: str = "main", weights: Sequence[str] = WEIGHTS) -> Snapshot:
+    """A local folder as it is, or a hub model from the cache. Only a missing model needs the network."""
+    snapshot = fetch_settings(name, revision)
+    if snapshot.revision:
+        for part in _parts(snapshot.folder):
+            files = [Path(part, pattern).as_posix() for pattern in weights]
+            _download(name, snapshot.revision, [[file] for file in files], files, "PyTorch weights")
+    return snapshot
+
+
+def read_settings(path: Path, required: bool = True) -> Any:
+    if not required and not path.exists():
+        return {}
+    try:
+        settings = json.loads(path.read_text(encoding="utf-8"))
+    except (OSError, ValueError, RecursionError):
+        settings = None
+    if not isinstance(settings, list if path.name == "modules.json" else dict):
+        raise CxrscribeError(f"{path} is missing or damaged: the encoder's folder needs it.")
+    return settings
+
+
+def _parts(folder: Path) -> list[str]:
+    """The folders that hold weights. A sentence-transformers model may have several."""
+    modules = read_settings(folder / "modules.json", required=False)
+    return [module["path"] for module in modules if not module["type"].endswith(_WEIGHTLESS)] or [""]
+
+
+def _download(name: str, revision: str, choices: list[list[str]], signs: Sequence[str], what: str) -> Path:
+    """Get each choice of files in turn, until one of `signs` is there."""
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.errors import GatedRepoError
+
+    name, failure = name.removeprefix("hf-hub:"), f"it holds no {what}"
     for offline in (True, False):
         if not offline:
-            note(f"Downloading {name}")
-        for weights in _WEIGHTS:
+            note(f"Downloading the {what} of {name}")
+        for files in choices:
             try:
                 found = snapshot_download(
-                    name, revision=revision, allow_patterns=[*_SETTINGS, weights], local_files_only=offline
+                    name, revision=revision, allow_patterns=files, local_files_only=offline
                 )
+            except GatedRepoError:
+                raise CxrscribeError(
+                    f"{name} is gated: accept its terms at https://huggingface.co/{name}, "
+                    "and run `hf auth login` or set HF_TOKEN."
+                ) from None
             except Exception as error:  # the hub, its HTTP client and the file system share no base class
                 if offline:
                     continue
                 failure = first_line(error)
                 break
             folder = Path(str(found))
-            if (folder / "config.json").exists() and any(folder.glob(weights)):
-                return Snapshot(folder, folder.name)
+            if any(any(folder.glob(sign)) for sign in signs):
+                return folder
     raise CxrscribeError(
         f"Cannot get the model {name} ({failure}): check the name and the network, or give a local folder."
     )

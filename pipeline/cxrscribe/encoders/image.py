@@ -17,9 +17,10 @@ from cxrscribe.config.encoders import FeaturesParams
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.runtime import ranks
 from cxrscribe.runtime.devices import has_bf16
-from cxrscribe.runtime.targets import encoder_target, resolve
+from cxrscribe.runtime.targets import encoder_target, is_target, resolve
 
 CHUNK = 64
+_PLUG_IN_SIZE, _PLUG_IN_LAYERS = 224, [4, 6, 8]
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class EncoderSpec:
     architecture: dict[str, Any]
     summary: str = "first"
     """What stands for the whole image: the model's `first` token, or its patches `pooled`."""
+    family: str = "transformer"
+    """Which built-in class runs it, unless `name` is a plug-in."""
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -86,11 +89,11 @@ class Encoder(nn.Module, ABC):
     def describe(cls, params: FeaturesParams, device: torch.device) -> EncoderSpec:
         """Find the tokens' shape by trying the network."""
         bf16 = params.precision == "auto" and has_bf16(device)
-        spec = EncoderSpec(params.encoder, None, params.size, params.layers, params.size, 0, [], [], bf16, {})
-        blank = np.zeros((1, params.size, params.size), np.uint8)
-        layers, tokens, width = next(cls.pretrained(spec).encode(blank)).shape
+        size, asked = params.size or _PLUG_IN_SIZE, params.layers or _PLUG_IN_LAYERS
+        spec = EncoderSpec(params.encoder, None, size, asked, size, 0, [], [], bf16, {})
+        layers, tokens, width = next(cls.pretrained(spec).encode(np.zeros((1, size, size), np.uint8))).shape
         side = math.isqrt(tokens - 1)
-        kept = params.layers if layers == len(params.layers) else list(range(1, layers + 1))
+        kept = asked if layers == len(asked) else list(range(1, layers + 1))
         return replace(spec, layers=kept, grid=min(params.grid or side, side), width=width)
 
     @classmethod
@@ -141,6 +144,9 @@ def encoder_class(name: str) -> type[Encoder]:
 
 
 def describe(params: FeaturesParams, device: torch.device) -> EncoderSpec:
+    if is_target(params.encoder):  # it may have a `describe` of its own, which expects numbers
+        given = {"size": params.size or _PLUG_IN_SIZE, "layers": params.layers or _PLUG_IN_LAYERS}
+        params = params.model_copy(update=given)
     return encoder_class(params.encoder).describe(params, device)
 
 

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from cxrscribe.encoders.hub import fetch, load_model, quiet_transformers
+from cxrscribe.encoders.hub import load_model, quiet_transformers
+from cxrscribe.encoders.kinds import fetch_text_encoder
 from cxrscribe.runtime import ranks
 from cxrscribe.runtime.progress import track
 
@@ -20,7 +21,7 @@ def tokenize(name: str, texts: Sequence[str], max_tokens: int) -> tuple[list[lis
     from transformers import AutoTokenizer
 
     quiet_transformers()
-    tokenizer = AutoTokenizer.from_pretrained(fetch(name).folder, trust_remote_code=False)
+    tokenizer = AutoTokenizer.from_pretrained(fetch_text_encoder(name).folder, trust_remote_code=False)
     encoded = tokenizer(list(texts), truncation=True, max_length=max_tokens, return_offsets_mapping=True)
     return encoded["input_ids"], [np.array(offsets, np.int32) for offsets in encoded["offset_mapping"]]
 
@@ -30,7 +31,7 @@ class TextEncoder(nn.Module):
 
     def __init__(self, name: str, revision: str = "main") -> None:
         super().__init__()
-        self.model = load_model(fetch(name, revision).folder)
+        self.model = load_model(fetch_text_encoder(name, revision).folder)
         if getattr(self.model, "pooler", None) is not None:
             self.model.pooler = None
         self.width: int = self.model.config.hidden_size

@@ -1,8 +1,8 @@
-"""The built-in image encoder: a vision transformer that transformers loads."""
+"""A vision transformer that transformers loads."""
 
 import inspect
-import json
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,75 +11,59 @@ from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel
 
 from cxrscribe.config.encoders import FeaturesParams
-from cxrscribe.encoders.hub import fetch, load_model, quiet_transformers
-from cxrscribe.encoders.image import Encoder, EncoderSpec
+from cxrscribe.encoders.family import Family, kept_blocks
+from cxrscribe.encoders.hub import fetch, load_model, quiet_transformers, read_settings
+from cxrscribe.encoders.image import EncoderSpec
+from cxrscribe.encoders.kinds import TWO_TOWERS
 from cxrscribe.errors import CxrscribeError
-from cxrscribe.runtime.devices import has_bf16
 
-_TWO_TOWERS = ("clip", "siglip")
 # These name blocks that a shortened model lacks.
 _BACKBONE_SETTINGS = ("out_features", "out_indices", "_out_features", "_out_indices", "stage_names")
 
 
-class VisionTransformer(Encoder):
+class VisionTransformer(Family):
     """Teaser's Eq. 1 and KCLVA's Eq. 7–8. Without a `model` its weights are random, until loaded."""
 
     def __init__(self, spec: EncoderSpec, model: Any = None) -> None:
         super().__init__(spec)
-        self.model = model or AutoModel.from_config(_config(spec), dtype=torch.float32)
+        self.model = model or AutoModel.from_config(config_of(spec), dtype=torch.float32)
         if getattr(self.model, "pooler", None) is not None:
             self.model.pooler = None
         flexible = "interpolate_pos_encoding" in inspect.signature(self.model.forward).parameters
         self._options: dict[str, Any] = {"interpolate_pos_encoding": True} if flexible else {}
 
     @classmethod
-    def describe(cls, params: FeaturesParams, device: torch.device) -> EncoderSpec:
-        """Pin the encoder's revision and read its own preprocessing."""
-        snapshot = fetch(params.encoder, params.revision)
-        config = _settings(snapshot.folder / "config.json")
-        if config.get("model_type") in _TWO_TOWERS:
+    def plan(cls, spec: EncoderSpec, params: FeaturesParams, folder: Path) -> EncoderSpec:
+        config = read_settings(folder / "config.json")
+        if config["model_type"] in TWO_TOWERS:
             config = AutoConfig.for_model(**config).vision_config.to_dict()
-        processor = _settings(snapshot.folder / "preprocessor_config.json")
-        if not {"patch_size", "num_hidden_layers", "hidden_size"} <= config.keys():
-            raise CxrscribeError(
-                f"{params.encoder} is not a vision transformer: name a ViT, DINOv2, CLIP or SigLIP model, "
-                "or write a plug-in."
-            )
+        spec = with_processor(spec, params, folder, config)
         depth, patch = config["num_hidden_layers"], config["patch_size"]
-        if max(map(abs, params.layers)) > depth:
+        layers = kept_blocks(params, depth)
+        if spec.size % patch and spec.size != config.get("image_size"):  # SigLIP has 384 px in patches of 14
             raise CxrscribeError(
-                f"features.layers is {params.layers}, but {params.encoder} has {depth} blocks."
+                f"{params.encoder} needs a size that is a multiple of {patch}, not {spec.size}."
             )
-        if params.size % patch:
-            raise CxrscribeError(
-                f"{params.encoder} needs a size that is a multiple of {patch}, not {params.size}."
-            )
-        layers = sorted({layer % (depth + 1) for layer in params.layers})
-        side = params.size // patch
         config = {key: value for key, value in config.items() if key not in _BACKBONE_SETTINGS}
-        summary = "first"
-        if config["model_type"] == "siglip_vision_model":  # it has no CLS, and its head suits the last block
+        if config["model_type"] == "siglip_vision_model":  # its head suits only the last block
             config["vision_use_head"] = config.get("vision_use_head", True) and layers[-1] == depth
-            summary = "pooled"
         if config["model_type"] == "vit_mae":
             config["mask_ratio"] = 0.0
-        return EncoderSpec(
-            name=params.encoder,
-            revision=snapshot.revision,
-            size=params.size,
+        spec = replace(
+            spec,
             layers=layers,
-            grid=min(params.grid or side, side),
+            grid=spec.size // patch,
             width=config["hidden_size"],
-            mean=processor.get("image_mean", [0.5]),
-            std=processor.get("image_std", [0.5]),
-            bf16=params.precision == "auto" and has_bf16(device),
             architecture={**config, "num_hidden_layers": layers[-1]},
-            summary=summary,
         )
+        with torch.device("meta"):
+            weights = cls(spec).state_dict()
+        has_cls = any(key.endswith(("cls_token", "class_embedding")) for key in weights)
+        return replace(spec, summary="first" if has_cls and not config.get("use_mean_pooling") else "pooled")
 
     @classmethod
     def pretrained(cls, spec: EncoderSpec) -> Self:
-        return cls(spec, load_model(fetch(spec.name, spec.revision or "main").folder, config=_config(spec)))
+        return cls(spec, load_model(fetch(spec.name, spec.revision or "main").folder, config=config_of(spec)))
 
     def blocks(self) -> Sequence[nn.Module]:
         stacks = (module for module in self.model.modules() if isinstance(module, nn.ModuleList))
@@ -87,8 +71,7 @@ class VisionTransformer(Encoder):
 
     def forward(self, images: Tensor) -> Tensor:
         spec = self.spec
-        mean, std = (images.new_tensor(values).view(-1, 1, 1) for values in (spec.mean, spec.std))
-        colour = ((images - mean) / std).expand(-1, spec.architecture.get("num_channels", 3), -1, -1)
+        colour = self.normalised(images, spec.architecture.get("num_channels", 3))
         patches, options = (spec.size // spec.architecture["patch_size"]) ** 2, dict(self._options)
         if spec.architecture.get("mask_ratio") == 0:  # ViT-MAE shuffles its patches by this noise
             options["noise"] = torch.arange(patches).to(images).expand(len(images), -1)
@@ -96,18 +79,26 @@ class VisionTransformer(Encoder):
         states = [*output.hidden_states[:-1], output.last_hidden_state]
         tokens = torch.stack([states[layer].float() for layer in spec.layers], dim=1)
         summary = tokens[:, :, 0] if spec.summary == "first" else tokens.mean(dim=2)
-        if spec.summary == "pooled" and output.pooler_output is not None:
+        if spec.summary == "pooled" and output.get("pooler_output") is not None:
             summary = torch.cat([summary[:, :-1], output.pooler_output[:, None].float()], dim=1)
         return torch.cat([summary[:, :, None], tokens[:, :, -patches:]], dim=2)  # without register tokens
 
 
-def _settings(path: Path) -> dict[str, Any]:
-    try:
-        return json.loads(path.read_text(encoding="utf-8"))
-    except (OSError, ValueError, RecursionError):
-        raise CxrscribeError(f"{path} is missing or damaged: an image encoder's folder needs it.") from None
+def with_processor(
+    spec: EncoderSpec, params: FeaturesParams, folder: Path, config: dict[str, Any]
+) -> EncoderSpec:
+    """With the size and the scale of the pixels that the model's own processor gives it."""
+    processor = read_settings(folder / "preprocessor_config.json")
+    cropped = processor.get("do_center_crop", True) and processor.get("crop_size")
+    own = cropped or processor.get("size") or config.get("image_size", 224)
+    if isinstance(own, dict):
+        own = own.get("height") or own["shortest_edge"]
+    mean, std = processor.get("image_mean", [0.5]), processor.get("image_std", [0.5])
+    if not processor.get("do_normalize", True):
+        mean, std = [0.0], [1.0]
+    return replace(spec, size=params.size or own, mean=mean, std=std)
 
 
-def _config(spec: EncoderSpec) -> Any:
+def config_of(spec: EncoderSpec) -> Any:
     quiet_transformers()
     return AutoConfig.for_model(**spec.architecture)

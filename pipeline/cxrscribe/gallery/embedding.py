@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from cxrscribe.encoders.hub import fetch, quiet_transformers
+from cxrscribe.encoders.hub import quiet_transformers
+from cxrscribe.encoders.kinds import fetch_sentence_encoder
 from cxrscribe.runtime import ranks
 from cxrscribe.runtime.devices import has_bf16
 from cxrscribe.runtime.progress import track
@@ -18,7 +19,7 @@ def embed_sentences(sentences: Sequence[str], encoder: str, device: torch.device
     from sentence_transformers import SentenceTransformer
 
     quiet_transformers()
-    folder, options = str(fetch(encoder).folder), {"use_kernels": False}
+    folder, options = str(fetch_sentence_encoder(encoder).folder), {"use_kernels": False}
     model = SentenceTransformer(folder, device=str(device), local_files_only=True, model_kwargs=options)
     lengths = np.array([len(ids) for ids in model.tokenizer(list(sentences))["input_ids"]])
     groups = [np.flatnonzero(lengths == length) for length in np.unique(lengths)]

@@ -18,7 +18,7 @@ BUILT_IN: dict[str, dict[str, str]] = {
         name: f"cxrscribe.generators.{name}.generator:Model"
         for name in ("blind", "nearest", "teaser", "kclva", "scribe")
     },
-    "encoder": {"transformers": "cxrscribe.encoders.transformer:VisionTransformer"},
+    "encoder": {"transformers": "cxrscribe.encoders.published:Published"},
     "metric": {
         "rexrank_bleu": "cxrscribe.evaluation.metrics.rexrank_bleu:RexrankBleu",
         "bertscore": "cxrscribe.evaluation.metrics.bertscore:BertScore",

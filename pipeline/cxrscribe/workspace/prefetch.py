@@ -1,10 +1,11 @@
 """Download every model that the parameters name, for machines without a network."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from cxrscribe.config.evaluate import CHEXBERT, OWN_LABELLER
-from cxrscribe.encoders.hub import fetch
+from cxrscribe.encoders.hub import Snapshot
+from cxrscribe.encoders.kinds import fetch_image_encoder, fetch_sentence_encoder, fetch_text_encoder
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.evaluation.metrics.base import checked_scores, load_metrics
 from cxrscribe.runtime.targets import is_target
@@ -13,14 +14,21 @@ from cxrscribe.workspace.params import Params
 
 def prefetch(params: Params) -> Iterator[tuple[str, Path | str]]:
     """Yield each model's name and where it lies. Those of unlisted generators are fetched too."""
-    others = params.embed.encoder, params.text_features.encoder, params.teachers.text, params.teachers.image
-    models = [
-        (params.features.encoder, params.features.revision),
-        *((name, "main") for name in others if name),
+    models: list[tuple[str | None, str, Callable[[str, str], Snapshot]]] = [
+        (params.features.encoder, params.features.revision, fetch_image_encoder),
+        (params.embed.encoder, "main", fetch_sentence_encoder),
+        (params.text_features.encoder, "main", fetch_text_encoder),
+        (params.teachers.text, "main", fetch_text_encoder),
+        (params.teachers.image, "main", fetch_image_encoder),
     ]
-    for name, revision in dict.fromkeys(model for model in models if not is_target(model[0])):
-        local = Path(name).expanduser()
-        yield name, local if local.is_dir() else fetch(name, revision).folder
+    seen = set()
+    for name, revision, fetch in models:
+        if name and not is_target(name):
+            local = Path(name).expanduser()
+            folder = local if local.is_dir() else fetch(name, revision).folder
+            if folder not in seen:
+                seen.add(folder)
+                yield name, folder
     if (labeller := params.evaluate.labeller) != OWN_LABELLER:
         from cxrscribe.evaluation.labellers.chexbert import locate
 

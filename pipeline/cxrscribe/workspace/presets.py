@@ -1,4 +1,4 @@
-"""Each paper's own settings and the long-tail corpus's, as differences from the defaults."""
+"""Named settings, such as each paper's own, as differences from the defaults."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,0 +1,3 @@
+# For a GPU: every generator on an encoder that was trained on chest radiographs, at its own resolution.
+images: {size: 518}
+features: {encoder: microsoft/rad-dino, size: 518, layers: [-1]}
