@@ -73,6 +73,14 @@ def test_presets_replace_each_other_and_keep_the_users_other_settings(file):
     assert load(file) == validate(Params, {"data": {"root": "/my/data"}}, "")
 
 
+def test_the_radiology_preset_stores_images_as_large_as_its_encoder_takes_them(file):
+    file.write_text("features: {layers: [4, 6, 8]}")
+    apply_preset(file, "radiology")
+    params = load(file)
+    assert (params.images.size, params.features.size, params.features.layers) == (518, 518, [-1])
+    assert params.generators == Params().generators
+
+
 def test_a_preset_keeps_a_second_copy_of_a_generator(file):
     file.write_text("generators: [wide]\nwide: {target: scribe, train: {width: 9}}")
     apply_preset(file, "teaser-iu")
