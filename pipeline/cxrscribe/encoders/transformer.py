@@ -36,6 +36,7 @@ class VisionTransformer(Family):
     def plan(cls, spec: EncoderSpec, params: FeaturesParams, folder: Path) -> EncoderSpec:
         config = read_settings(folder / "config.json")
         if config["model_type"] in TWO_TOWERS:
+            quiet_transformers()
             config = AutoConfig.for_model(**config).vision_config.to_dict()
         spec = with_processor(spec, params, folder, config)
         depth, patch = config["num_hidden_layers"], config["patch_size"]
