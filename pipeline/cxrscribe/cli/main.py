@@ -3,6 +3,7 @@
 import typer
 
 from cxrscribe.cli.check import check
+from cxrscribe.cli.doctor import doctor
 from cxrscribe.cli.download import download
 from cxrscribe.cli.inspect import app as inspect
 from cxrscribe.cli.predict import predict
@@ -28,6 +29,7 @@ for command in (
     repair,
     preset,
     prefetch,
+    doctor,
     reproduce,
     sweep,
     check,

@@ -1,0 +1,1 @@
+"""`cxrscribe doctor`: try this machine with the real stages, on drawn studies and random weights."""

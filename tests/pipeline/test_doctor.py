@@ -1,0 +1,69 @@
+"""`cxrscribe doctor`, on this machine and on one with faults."""
+
+import pytest
+import torch
+from typer.testing import CliRunner
+
+from cxrscribe.cli.main import app
+from cxrscribe.doctor import machine, memory, rehearsal
+from cxrscribe.doctor.stand_ins import FULL_SIZE, SIZES, SMALL
+from cxrscribe.encoders.image import Encoder
+from cxrscribe.workspace import presets
+from cxrscribe.workspace.params import parse_params
+
+LITTLE = {
+    "generators": ["teaser"],
+    "images": {"size": 64},
+    "features": {"size": 56, "layers": [2]},
+    "teaser": {"train": SMALL | {"batch_size": 24, "fine_tune": True}},
+}
+
+
+@pytest.fixture(autouse=True)
+def _little_models(monkeypatch):
+    monkeypatch.setattr(rehearsal, "FULL_SIZE", {name: own | SIZES for name, own in FULL_SIZE.items()})
+
+
+def test_a_wrong_result_in_bf16_fails_the_command_and_the_rest_is_still_tried(monkeypatch, tmp_path):
+    tokens = Encoder.tokens
+    monkeypatch.setattr(
+        Encoder, "tokens", lambda self, pixels: tokens(self, pixels) * (1 + self.spec.bf16 / 10)
+    )
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    monkeypatch.setattr(presets, "preset_values", lambda _: LITTLE)
+    monkeypatch.setattr(machine, "devices", lambda: [torch.device("cpu")])
+    monkeypatch.setenv("DVC_ROOT", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    result = CliRunner().invoke(app, ["doctor", "little"])
+    assert str(result.exception).endswith("as said above: cpu bf16 features."), result.output
+    for said in (
+        "cpu fp32 generate teaser: ran",
+        "ok      cpu bf16 train teaser: 0.",
+        "s for a batch of 24, 2 epochs",
+    ):
+        assert said in result.output
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_batch_that_cannot_fit_is_refused_before_it_is_tried():
+    huge = LITTLE | {"teaser": {"train": LITTLE["teaser"]["train"] | {"batch_size": 10**9}}}
+    *_, last = rehearsal.rehearse(huge, torch.device("cpu"))
+    assert str(last).startswith("FAILED  cpu full size train teaser: A batch of 1000000000 needs about")
+
+
+def test_a_jobs_limit_counts_and_not_only_the_machines_memory(monkeypatch, tmp_path):
+    (tmp_path / "job/step").mkdir(parents=True)
+    for name, text in (
+        ("job/memory.max", "1000\n"),
+        ("job/step/memory.max", "max\n"),
+        ("own", "0::/job/step\n"),
+    ):
+        (tmp_path / name).write_text(text)
+    monkeypatch.setattr(memory, "_GROUPS", tmp_path)
+    monkeypatch.setattr(memory, "_OWN_GROUPS", tmp_path / "own")
+    assert memory.room(torch.device("cpu")) == 1000
+
+
+@pytest.mark.parametrize("name", ["default", *(file.stem for file in sorted(presets._FOLDER.glob("*.yaml")))])
+def test_each_presets_models_have_stand_ins(name):
+    assert set(machine.models(parse_params(presets.preset_values(name), name)).values()) <= FULL_SIZE.keys()
