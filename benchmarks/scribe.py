@@ -16,9 +16,9 @@ from tabulate import tabulate
 
 from cxrscribe.evaluation.labellers.own import Reader
 from cxrscribe.evaluation.metrics.overlap import bleu, rouge_l
+from cxrscribe.generators.common.claims import Hierarchy
 from cxrscribe.generators.common.materials import Split
 from cxrscribe.generators.common.store import load_generator
-from cxrscribe.generators.scribe.claims import Hierarchy
 from cxrscribe.generators.scribe.fitting import calibrate, fit_scribe
 from cxrscribe.generators.scribe.params import ScribeGenerate, ScribeParams
 from cxrscribe.io.artifacts import read_json, read_table

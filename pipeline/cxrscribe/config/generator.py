@@ -6,6 +6,8 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 
 from cxrscribe.config.base import Fraction, Section
 
+Precision = Literal["auto", "32-true", "bf16-mixed", "16-mixed"]
+
 
 class GeneratorParams(Section):
     """A generator's section. A change under `generate` trains nothing."""
@@ -34,7 +36,8 @@ class Schedule(Section):
     warmup: Fraction = 0.02
     """Share of the steps over which the learning rate rises."""
     decay: Literal["linear", "cosine"] = "linear"
-    precision: Literal["32-true", "bf16-mixed", "16-mixed"] = "32-true"
+    precision: Precision = "32-true"
+    """`auto` is bf16-mixed where the hardware has it, else 32-true. There is also 16-mixed."""
 
 
 class TransformerSchedule(Schedule):

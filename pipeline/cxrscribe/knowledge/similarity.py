@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from cxrscribe.io.artifacts import read_array, read_table
@@ -32,15 +33,28 @@ class RadiographSimilarity:
     @classmethod
     def load(cls, folder: Path, view_filter: bool = True) -> "RadiographSimilarity":
         """Without `view_filter`, each radiograph has all the terms of its report."""
-        weights = read_table(folder / STATEMENTS, ["weight"])["weight"].to_numpy(dtype=np.float32)
-        pairs = read_table(folder / INCIDENCE)
+        radiographs = len(read_table(folder / RADIOGRAPHS, ["image_id"]))
+        tables = (
+            read_table(folder / STATEMENTS),
+            read_array(folder / TERM_MATRIX),
+            read_table(folder / INCIDENCE),
+        )
+        return cls.of(*tables, radiographs, view_filter)
+
+    @classmethod
+    def of(
+        cls,
+        statements: pd.DataFrame,
+        terms: np.ndarray,
+        pairs: pd.DataFrame,
+        radiographs: int,
+        view_filter: bool,
+    ) -> "RadiographSimilarity":
+        weights = statements["weight"].to_numpy(dtype=np.float32)
         if view_filter:
             pairs = pairs[pairs["in_view"]]
         rows, columns = pairs["radiograph"].to_numpy(), pairs["statement"].to_numpy()
-        shape = (len(read_table(folder / RADIOGRAPHS, ["image_id"])), len(weights))
-        return cls(
-            read_array(folder / TERM_MATRIX), sparse.csr_array((weights[columns], (rows, columns)), shape)
-        )
+        return cls(terms, sparse.csr_array((weights[columns], (rows, columns)), (radiographs, len(weights))))
 
     def _best_matches(self, sets: sparse.csr_array) -> np.ndarray:
         """[sets, T]: how well each set matches each term."""

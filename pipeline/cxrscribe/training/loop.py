@@ -100,7 +100,7 @@ class LightningLoop:
             else "auto",
             plugins=[_StartedRanks(), Checkpoints()],
             use_distributed_sampler=False,
-            precision=schedule.precision,
+            precision="16-mixed" if schedule.precision == "16-mixed" else "32-true",  # bf16 is the module's
             max_epochs=schedule.epochs,
             accumulate_grad_batches=schedule.accumulate,
             gradient_clip_val=1.0,

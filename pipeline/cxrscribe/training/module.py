@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 import lightning
@@ -14,6 +15,7 @@ from cxrscribe.errors import CxrscribeError
 from cxrscribe.generators.common.base import Objective
 from cxrscribe.generators.common.batch import ImageBatch
 from cxrscribe.runtime import ranks
+from cxrscribe.runtime.devices import has_bf16
 
 History = list[dict[str, float]]
 # Ranks must not drop out the same units. A CPU generator keeps only the low 32 bits of its seed.
@@ -49,14 +51,20 @@ class TrainingModule(lightning.LightningModule):
         self._losses: dict[str, list[float]] = defaultdict(list)
 
     def configure_optimizers(self) -> Any:
-        trainable = [parameter for parameter in self.parameters() if parameter.requires_grad]
+        kinds = defaultdict(list)
+        for name, parameter in self.objective.named_parameters():
+            if parameter.requires_grad:
+                kinds[self.objective.rate(name), parameter.dim() > 1].append(parameter)
         groups = [
-            {"params": [p for p in trainable if p.dim() > 1], "weight_decay": self.schedule.weight_decay},
-            {"params": [p for p in trainable if p.dim() <= 1], "weight_decay": 0.0},
+            {
+                "params": own,
+                "lr": rate * self.schedule.learning_rate,
+                "weight_decay": decays * self.schedule.weight_decay,
+            }
+            for (rate, decays), own in kinds.items()
         ]
-        # Lightning cannot clip gradients for a fused optimiser under mixed precision.
-        fused = self.schedule.precision == "32-true"
-        optimizer = torch.optim.AdamW(groups, self.schedule.learning_rate, fused=fused)
+        # Lightning cannot clip gradients for a fused optimiser while it scales the loss.
+        optimizer = torch.optim.AdamW(groups, fused=self.schedule.precision != "16-mixed")
         scheduler = torch.optim.lr_scheduler.LambdaLR(
             optimizer, lambda step: learning_rate_factor(step, self.steps, self.schedule)
         )
@@ -71,7 +79,10 @@ class TrainingModule(lightning.LightningModule):
             torch.manual_seed(seed + _RANK_STRIDE * ranks.number())
 
     def training_step(self, batch: ImageBatch, batch_idx: int) -> Tensor:
-        losses = self.objective.losses(batch, min(self.global_step / max(self.steps - 1, 1), 1))
+        precision = self.schedule.precision
+        bf16 = precision == "bf16-mixed" or (precision == "auto" and has_bf16(self.device))
+        with torch.autocast(self.device.type, torch.bfloat16) if bf16 else nullcontext():
+            losses = self.objective.losses(batch, min(self.global_step / max(self.steps - 1, 1), 1))
         for name, loss in losses.items():
             self._losses[name].append(loss.item())
         if not math.isfinite(self._losses["loss"][-1]):

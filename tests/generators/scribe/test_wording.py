@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from cxrscribe.generators.common.claims import Hierarchy
 from cxrscribe.generators.scribe.assessment import auroc, beats_chance
 from cxrscribe.generators.scribe.calibration import best_threshold, fit_logistic
-from cxrscribe.generators.scribe.claims import Hierarchy
 from cxrscribe.generators.scribe.clashes import with_clashes
 from cxrscribe.generators.scribe.composer import Composer
 from cxrscribe.generators.scribe.evidence import Evidence, statement_table

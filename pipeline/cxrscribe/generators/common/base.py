@@ -37,6 +37,10 @@ class Objective(nn.Module, ABC):
     def finish_epoch(self) -> dict[str, float]:
         """Update per-epoch statistics and validate. The epoch with the highest `score` is kept."""
 
+    def rate(self, parameter: str) -> float:
+        """The factor by which this parameter's learning rate differs from the schedule's."""
+        return 1.0
+
 
 class Loop(Protocol):
     """The training loop, which the stage hands in."""

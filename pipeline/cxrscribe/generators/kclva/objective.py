@@ -7,6 +7,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from cxrscribe.generators.common.base import Objective
 from cxrscribe.generators.common.batch import ImageBatch
+from cxrscribe.generators.common.contrastive import Contrast
 from cxrscribe.generators.common.materials import Materials, Split
 from cxrscribe.generators.kclva import losses
 from cxrscribe.generators.kclva.decoder import Decoder
@@ -15,7 +16,6 @@ from cxrscribe.generators.kclva.students import ImageStudent, TextStudent
 from cxrscribe.generators.kclva.texts import Texts
 from cxrscribe.generators.kclva.vocabulary import PAD, Vocabulary
 from cxrscribe.knowledge.similarity import RadiographSimilarity
-from cxrscribe.runtime import ranks
 
 _GROUPS_BY_LENGTH = 2
 
@@ -42,8 +42,12 @@ class KclvaObjective(Objective):
         # Only the students are projected. A trainable head on a teacher would let both collapse.
         self.to_image_teacher = nn.Linear(params.width, self.image_teacher.shape[1])
         self.to_text_teacher = nn.Linear(params.width, self.texts.teacher.shape[1])
-        self.similarity = RadiographSimilarity.load(materials.folders["similarity"], params.view_attention)
-        self.study = np.unique(materials.train.study_ids, return_inverse=True)[1]
+        similarity = RadiographSimilarity.load(materials.folders["similarity"], params.view_attention)
+        self.contrast = Contrast(
+            params.contrastive,
+            similarity if params.contrastive.loss == "wcl" else None,
+            np.unique(materials.train.study_ids, return_inverse=True)[1],
+        )
         self.val = materials.val
         self.captions, self.val_captions = (
             self._captions(materials, s) for s in (materials.train, materials.val)
@@ -61,7 +65,7 @@ class KclvaObjective(Objective):
         texts = self.texts(images)
         text = self.text_student(texts.states, texts.mask, images.owner, texts.kinds)
 
-        parts = self._contrastive(ranks.gather(image.shared) @ ranks.gather(text.shared).T, images, progress)
+        parts = self.contrast(image.shared, text.shared, images, progress)
         image_teacher = torch.from_numpy(self.image_teacher[images.rows].astype(np.float32)).to(device)
         for name, student, teacher in (
             ("image_distillation", self.to_image_teacher(image.pooled), image_teacher),
@@ -83,24 +87,6 @@ class KclvaObjective(Objective):
             + params.caption_weight * parts["caption"]
         )
         return {"loss": total, **parts}
-
-    def _contrastive(self, cosine: Tensor, images: ImageBatch, progress: float) -> dict[str, Tensor]:
-        """`cosine` compares the radiographs and texts of all ranks."""
-        params, cosine = self.params.contrastive, cosine.float()
-        study = ranks.gather(torch.from_numpy(self.study[images.samples]).to(cosine.device)[images.owner])
-        same_study = study[:, None] == study
-        if params.loss == "infonce":
-            return {"contrastive": losses.info_nce(cosine, same_study, params.temperature)}
-        rows = ranks.gather(torch.from_numpy(images.rows)).numpy()
-        similarity = torch.from_numpy(self.similarity.block(rows, rows)).to(cosine.device)
-        structured = losses.structured_loss(cosine, similarity, params)
-        soft = losses.soft_loss(cosine, similarity, same_study, params)
-        weight = losses.structured_weight(progress)
-        return {
-            "contrastive": weight * structured + (1 - weight) * soft,
-            "structured": structured,
-            "soft": soft,
-        }
 
     def _teacher_forced(
         self, captions: list[list[int]], context: Tensor, mask: Tensor

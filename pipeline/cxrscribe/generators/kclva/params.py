@@ -5,26 +5,13 @@ from typing import Literal
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from cxrscribe.config.base import Fraction, Section
+from cxrscribe.config.contrastive import ContrastiveParams
 from cxrscribe.config.generator import GeneratorParams, TransformerSchedule
 
 
-class ContrastiveParams(Section):
+class KclvaContrast(ContrastiveParams):
     loss: Literal["wcl", "infonce"] = "wcl"
     """Table 2: the weighted contrastive loss, or one-to-one InfoNCE."""
-    temperature: PositiveFloat = 0.07
-    """Temp_base of Eq. 23."""
-    threshold: float = Field(0.5, ge=0, lt=1)
-    """θ of Eq. 20–22: pairs more similar than this are positives."""
-    reliability: Fraction = 0.7
-    """γ₁ of Eq. 15 and 22."""
-    diagonal: NonNegativeFloat = 1.0
-    """λ_diag of Eq. 16."""
-    margin: NonNegativeFloat = 0.2
-    """m_base of Eq. 22."""
-    positive_weight: NonNegativeFloat = 1.0
-    """α₁ of Eq. 18–19."""
-    negative_weight: NonNegativeFloat = 1.0
-    """β₁ of Eq. 18–19."""
 
 
 class KclvaTrain(TransformerSchedule):
@@ -43,7 +30,7 @@ class KclvaTrain(TransformerSchedule):
     """Rarer training words are never written."""
     max_words: int = Field(100, ge=4)
     """The decoder's longest report, punctuation included."""
-    contrastive: ContrastiveParams = ContrastiveParams()
+    contrastive: KclvaContrast = KclvaContrast()
     distillation_temperature: PositiveFloat = 2.0
     """τ of Eq. 26."""
     distillation_weight: NonNegativeFloat = 0.5

@@ -4,7 +4,7 @@ from itertools import product
 
 import pandas as pd
 
-from cxrscribe.generators.scribe.claims import Hierarchy
+from cxrscribe.generators.common.claims import Hierarchy
 from cxrscribe.generators.scribe.pool import Role
 from cxrscribe.knowledge.organs import Organ, organs_of
 from cxrscribe.knowledge.term import Assertion

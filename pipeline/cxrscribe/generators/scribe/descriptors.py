@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import pandas as pd
 
-from cxrscribe.generators.scribe.claims import Hierarchy
+from cxrscribe.generators.common.claims import Hierarchy
 from cxrscribe.generators.scribe.trimming import without
 from cxrscribe.knowledge.modifiers import MODIFIERS, SEVERITY_WORDS, side_of
 from cxrscribe.knowledge.organs import organs_of

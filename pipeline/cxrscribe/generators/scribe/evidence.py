@@ -7,8 +7,8 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
+from cxrscribe.generators.common.claims import Hierarchy, finding_of, is_detail
 from cxrscribe.generators.common.report import Concept
-from cxrscribe.generators.scribe.claims import Hierarchy, finding_of, is_detail
 from cxrscribe.knowledge.term import Assertion
 
 Chance = TypeVar("Chance", float, np.ndarray)

@@ -13,10 +13,7 @@ from torch import Tensor
 
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.generators.common.base import Blueprint, Loop
-from cxrscribe.generators.common.materials import Materials, Split
-from cxrscribe.generators.scribe.assessment import auroc, beats_chance, main_gaps
-from cxrscribe.generators.scribe.calibration import best_threshold, cross_fitted, fit_logistic
-from cxrscribe.generators.scribe.claims import (
+from cxrscribe.generators.common.claims import (
     Aspect,
     Hierarchy,
     concept_of,
@@ -26,6 +23,9 @@ from cxrscribe.generators.scribe.claims import (
     is_detail,
     with_detail,
 )
+from cxrscribe.generators.common.materials import Materials, Split
+from cxrscribe.generators.scribe.assessment import auroc, beats_chance, main_gaps
+from cxrscribe.generators.scribe.calibration import best_threshold, cross_fitted, fit_logistic
 from cxrscribe.generators.scribe.clashes import with_clashes
 from cxrscribe.generators.scribe.composer import Composer
 from cxrscribe.generators.scribe.evidence import joint, statement_table

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cxrscribe.generators.common.claims import concept_of, finding_of, is_detail
 from cxrscribe.generators.common.wording.search import Draft, rearrangements
 from cxrscribe.generators.scribe.assessment import main_gaps
-from cxrscribe.generators.scribe.claims import concept_of, finding_of, is_detail
 from cxrscribe.generators.scribe.composer import Choice, Overlap
 from cxrscribe.generators.scribe.evidence import Evidence
 from cxrscribe.generators.scribe.params import ScribeGenerate

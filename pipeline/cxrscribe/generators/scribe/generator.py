@@ -7,10 +7,10 @@ from torch import Tensor
 
 from cxrscribe.generators.common.base import Blueprint, Generator, Loop
 from cxrscribe.generators.common.batch import ImageBatch
+from cxrscribe.generators.common.claims import finding_of, is_detail
 from cxrscribe.generators.common.materials import Materials
 from cxrscribe.generators.common.report import Finding, Report, Sentence
 from cxrscribe.generators.scribe import format1
-from cxrscribe.generators.scribe.claims import finding_of, is_detail
 from cxrscribe.generators.scribe.composer import Choice, Composer
 from cxrscribe.generators.scribe.evidence import joint
 from cxrscribe.generators.scribe.network import ScribeNetwork

@@ -8,9 +8,9 @@ from torch import Tensor, nn
 
 from cxrscribe.generators.common.base import Blueprint
 from cxrscribe.generators.common.batch import ImageBatch
+from cxrscribe.generators.common.claims import finding_of, is_detail
 from cxrscribe.generators.common.vision import Vision
 from cxrscribe.generators.scribe.attention import AttentionHeads
-from cxrscribe.generators.scribe.claims import finding_of, is_detail
 from cxrscribe.generators.scribe.params import ScribeTrain
 from cxrscribe.generators.scribe.probe import describe
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import pandas as pd
 
-from cxrscribe.generators.scribe.claims import finding_of
+from cxrscribe.generators.common.claims import finding_of
 from cxrscribe.text.protocols import r2gen_tokens
 
 _NOVEL_PAIR_COST = 2.0

@@ -11,7 +11,7 @@ import pandas as pd
 
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.gallery.sentences import distinct_sentences
-from cxrscribe.generators.scribe.claims import Aspect, Hierarchy, concept_of, finding_of, is_detail
+from cxrscribe.generators.common.claims import Aspect, Hierarchy, concept_of, finding_of, is_detail
 from cxrscribe.generators.scribe.descriptors import Vocabulary
 from cxrscribe.generators.scribe.hedging import Hedges
 from cxrscribe.generators.scribe.oddness import oddness

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from cxrscribe.generators.scribe.claims import Aspect, Hierarchy, detail_of, finding_of, with_detail
+from cxrscribe.generators.common.claims import Aspect, Hierarchy, detail_of, finding_of, with_detail
 from cxrscribe.knowledge.modifiers import severity_of, side_of
 from cxrscribe.knowledge.words import FUNCTION_WORDS
 from cxrscribe.text.prose import as_prose
