@@ -109,11 +109,47 @@ stages:
     outs:
       - data/similarity
 
-  # Frozen encoders. Each caches nothing when no listed generator reads it.
+  labelled:
+    cmd: ${run} labelled
+    deps:
+      - data/cohort
+      - data/images/index.parquet
+      - data/terms/concepts.parquet
+      - data/watch/labelled.json
+      - data/code/labelled.json
+    params:
+      - data.labelled
+      - data.allow_leaks
+      - images
+    outs:
+      - data/labelled
+
+  # Encoders. Each does nothing when no listed generator reads it.
+  adapt:
+    cmd: ${run} adapt
+    deps:
+      - data/cohort
+      - data/references
+      - data/images
+      - data/labelled
+      - data/preprocess
+      - data/terms
+      - data/watch/adapt.json
+      - data/watch/features.json
+      - data/code/adapt.json
+    params:
+      - adapt
+      - features
+    outs:
+      - data/adapt
+      - metrics/training/adapt
+
   features:
     cmd: ${run} features
     deps:
       - data/images/pixels.npy
+      - data/labelled/pixels.npy
+      - data/adapt
       - data/watch/features.json
       - data/code/features.json
     params:
@@ -157,6 +193,7 @@ stages:
       - data/partition
       - data/terms
       - data/similarity
+      - data/labelled
       - data/features
       - data/text_features
       - data/teachers

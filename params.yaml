@@ -21,6 +21,8 @@ data:
   seed: 0
   # How many studies a drawn corpus holds.
   demo_studies: 300
+  # Tables of images with labels and no report, which train `adapt` and Scribe.
+  labelled: []
   # Go on, with a warning, when a patient or an identical image lies in two splits.
   allow_leaks: false
 
@@ -58,6 +60,52 @@ features:
   grid: 8
   # `auto` is bf16 where the hardware has it.
   precision: "auto"
+
+# Trains a copy of the image encoder's top blocks, whose output `features` caches as one more layer.
+adapt:
+  seed: 0
+  epochs: 4
+  # Over all devices together.
+  batch_size: 16
+  # Batches per optimiser step.
+  accumulate: 1
+  learning_rate: 0.001
+  weight_decay: 0.05
+  # Share of the steps over which the learning rate rises.
+  warmup: 0.05
+  decay: "linear"
+  precision: "auto"
+  # How many, up to the last of `features.layers`. 0 switches the stage off, and -1 takes them all.
+  blocks: 2
+  # The blocks' learning rate, as a share of `learning_rate`.
+  block_rate: 0.1
+  # The extracted findings and `data.labelled`, or one of KCLVA's losses against the reports.
+  loss: "findings"
+  # The images that are trained on.
+  views: "frontal"
+  # Train on pixels, moved and shaded at random but never flipped, and not on cached lower blocks.
+  augment: false
+  # Share of a transformer's tokens that each step leaves out, which saves as much time.
+  token_dropout: 0.5
+  # A finding is learned if at least this many training studies have it.
+  min_studies: 10
+  # Reads the reports for `wcl` and `infonce`: a Hugging Face name or a local folder.
+  text_encoder: "sentence-transformers/all-MiniLM-L6-v2"
+  contrastive:
+    # Temp_base of Eq. 23.
+    temperature: 0.07
+    # θ of Eq. 20–22: pairs more similar than this are positives.
+    threshold: 0.5
+    # γ₁ of Eq. 15 and 22.
+    reliability: 0.7
+    # λ_diag of Eq. 16.
+    diagonal: 1.0
+    # m_base of Eq. 22.
+    margin: 0.2
+    # α₁ of Eq. 18–19.
+    positive_weight: 1.0
+    # β₁ of Eq. 18–19.
+    negative_weight: 1.0
 
 # Embeddings of the distinct training sentences.
 embed:
@@ -146,6 +194,7 @@ teaser:
     # Share of the steps over which the learning rate rises.
     warmup: 0.02
     decay: "linear"
+    # `auto` is bf16-mixed where the hardware has it, else 32-true. There is also 16-mixed.
     precision: "32-true"
     # Train the pretrained encoders too, instead of reading their cached outputs.
     fine_tune: false
@@ -219,6 +268,7 @@ kclva:
     # Share of the steps over which the learning rate rises.
     warmup: 0.02
     decay: "cosine"
+    # `auto` is bf16-mixed where the hardware has it, else 32-true. There is also 16-mixed.
     precision: "32-true"
     # Train the pretrained encoders too, instead of reading their cached outputs.
     fine_tune: false
@@ -240,8 +290,6 @@ kclva:
     # The decoder's longest report, punctuation included.
     max_words: 100
     contrastive:
-      # Table 2: the weighted contrastive loss, or one-to-one InfoNCE.
-      loss: "wcl"
       # Temp_base of Eq. 23.
       temperature: 0.07
       # θ of Eq. 20–22: pairs more similar than this are positives.
@@ -256,6 +304,8 @@ kclva:
       positive_weight: 1.0
       # β₁ of Eq. 18–19.
       negative_weight: 1.0
+      # Table 2: the weighted contrastive loss, or one-to-one InfoNCE.
+      loss: "wcl"
     # τ of Eq. 26.
     distillation_temperature: 2.0
     # α₄ of Eq. 32.
@@ -296,6 +346,7 @@ scribe:
     # Share of the steps over which the learning rate rises.
     warmup: 0.02
     decay: "linear"
+    # `auto` is bf16-mixed where the hardware has it, else 32-true. There is also 16-mixed.
     precision: "32-true"
     # A finding, side or severity is learned if at least this many training studies have it.
     min_studies: 10

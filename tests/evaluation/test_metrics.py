@@ -82,5 +82,5 @@ def test_radeval_gets_each_text_on_its_own_side_unless_it_would_go_online(radeva
 
 def test_without_radeval_the_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "radeval", None)
-    with pytest.raises(CxrscribeError, match=r"cxrscribe\[radeval\]"):
+    with pytest.raises(CxrscribeError, match=r"pip install .*\[radeval\]"):
         load_metrics(["green"])

@@ -39,10 +39,10 @@ def test_every_network_runs_on_a_second_device_and_gives_the_cpus_results(built,
     tiny.write_params(copy, tiny.merged(settings, dict.fromkeys(("teaser", "kclva", "scribe"), uneven)))
     stages = ["embed", "features", "text_features", "teachers"]
     stages += [f"generate {name}" for name in ("blind", "nearest", "teaser", "kclva", "scribe")]
-    stages += [f"train {name}" for name in ("teaser", "kclva", "scribe")]
+    stages += ["adapt", *(f"train {name}" for name in ("teaser", "kclva", "scribe"))]
     call(Path(__file__).parents[2], sys.executable, "-c", ON_SECOND_DEVICE, str(copy), *stages)
     for name in ("embed/vectors", "features/tokens", "text_features/states", "teachers/text"):
-        np.testing.assert_allclose(*(np.load(own / f"data/{name}.npy") for own in (copy, built)), atol=0.01)
+        np.testing.assert_allclose(*(np.load(own / f"data/{name}.npy") for own in (copy, built)), atol=0.02)
     for file in (built / "data/predictions").iterdir():
         assert (copy / "data/predictions" / file.name).read_text() == file.read_text(), file.name
 

@@ -39,7 +39,8 @@ def released(settings, tmp_path_factory):
     if archive.returncode:
         pytest.skip(f"this clone lacks commit {RELEASE}")
     subprocess.run(["tar", "-x"], input=archive.stdout, cwd=code, check=True)
-    command = [sys.executable, "-c", BUILD, str(code / "workspace"), json.dumps(settings)]
+    earlier = {key: value for key, value in settings.items() if key != "adapt"}
+    command = [sys.executable, "-c", BUILD, str(code / "workspace"), json.dumps(earlier)]
     subprocess.run(command, cwd=code, env=os.environ | {"PYTHONPATH": str(code / "pipeline")}, check=True)
     call(code / "workspace", "dvc", "commit", "--force")
     return code / "workspace"

@@ -16,6 +16,8 @@ SHARED_STAGES = [
     "partition",
     "terms",
     "similarity",
+    "labelled",
+    "adapt",
     "features",
     "text_features",
     "teachers",

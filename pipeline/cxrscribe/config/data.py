@@ -36,6 +36,8 @@ class DataParams(Section):
     """Seeds the random split and the drawn corpora."""
     demo_studies: int = Field(300, ge=10, le=100_000)
     """How many studies a drawn corpus holds."""
+    labelled: list[str] = Field(default=[])
+    """Tables of images with labels and no report, which train `adapt` and Scribe."""
     allow_leaks: bool = False
     """Go on, with a warning, when a patient or an identical image lies in two splits."""
 

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -41,11 +41,13 @@ class EncoderSpec:
     """What stands for the whole image: the model's `first` token, or its patches `pooled`."""
     family: str = "transformer"
     """Which built-in class runs it, unless `name` is a plug-in."""
+    adapted: int = 0
+    """How many top blocks `adapt` trained a copy of. Their output follows the `layers` as one more."""
 
     @property
     def shape(self) -> tuple[int, int, int]:
         """One image's tokens: (layers, CLS + patches, width)."""
-        return len(self.layers), 1 + self.grid**2, self.width
+        return len(self.layers) + bool(self.adapted), 1 + self.grid**2, self.width
 
 
 def pool(tokens: Tensor, grid: int) -> Tensor:
@@ -102,23 +104,30 @@ class Encoder(nn.Module, ABC):
             torch.default_generator.manual_seed(0)
             return cls(spec).eval()
 
+    def resized(self, pixels: Tensor) -> Tensor:
+        """uint8 (images, side, side) to what `forward` takes. The whole picture is kept: no centre crop."""
+        return F.interpolate(pixels[:, None].float() / 255, self.spec.size, mode="bicubic", antialias=True)
+
     def tokens(self, pixels: Tensor) -> Tensor:
-        """uint8 (images, side, side) to (images, *spec.shape). The whole picture is kept: no centre crop."""
-        grey = F.interpolate(pixels[:, None].float() / 255, self.spec.size, mode="bicubic", antialias=True)
-        tokens = self(grey).float()
+        """uint8 (images, side, side) to (images, *spec.shape)."""
+        tokens = self(self.resized(pixels)).float()
         if tokens.dim() != 4 or tokens.shape[2] < 2 or math.sqrt(tokens.shape[2] - 1) % 1:
             raise CxrscribeError(
                 f"{self.spec.name} returns {tuple(tokens.shape)}, not (images, layers, 1 + side², width)."
             )
         return pool(F.layer_norm(tokens, tokens.shape[-1:]), self.spec.grid)
 
-    def encode_on_ranks(self, pixels: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
+    def encode_on_ranks(
+        self, pixels: Any, rows: np.ndarray, part: Callable[[Tensor], Tensor] | None = None
+    ) -> Iterator[np.ndarray]:
         """The tokens of these rows, in order, on the first rank."""
         chunks = [rows[start : start + CHUNK] for start in range(0, len(rows), CHUNK)]
-        return chain.from_iterable(ranks.deal(lambda chunk: list(self.encode(pixels[chunk])), chunks))
+        return chain.from_iterable(ranks.deal(lambda chunk: list(self.encode(pixels[chunk], part)), chunks))
 
-    def encode(self, images: Sequence[np.ndarray] | np.ndarray) -> Iterator[np.ndarray]:
-        """Yield each image's frozen tokens, as float16.
+    def encode(
+        self, images: Sequence[np.ndarray] | np.ndarray, part: Callable[[Tensor], Tensor] | None = None
+    ) -> Iterator[np.ndarray]:
+        """Yield each image's frozen tokens as float16, or what `part` of the network makes of its pixels.
 
         On a CPU each thread takes one image at a time. That is faster than splitting a batch's matrices
         among the cores, and an image's tokens do not depend on its neighbours or on the number of cores.
@@ -128,7 +137,7 @@ class Encoder(nn.Module, ABC):
 
         def run(batch: np.ndarray) -> np.ndarray:
             with torch.inference_mode(), torch.autocast(device.type, torch.bfloat16, enabled=bf16):
-                return self.tokens(torch.from_numpy(batch).to(device)).half().cpu().numpy()
+                return (part or self.tokens)(torch.from_numpy(batch).to(device)).half().cpu().numpy()
 
         threads = torch.get_num_threads()
         with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as workers:

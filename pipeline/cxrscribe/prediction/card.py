@@ -56,7 +56,10 @@ def _assessment(facts: Mapping[str, Any]) -> list[str]:
         return []
     assessed = sorted(facts.get("assessed", {}).items(), key=lambda item: -item[1]["auroc"])
     table = ["| Assessed finding | Training samples with it | Held-out AUROC |", "|---|---|---|"]
-    table += [f"| {concept} | {own['samples']} | {own['auroc']:.2f} |" for concept, own in assessed]
+    table += [
+        f"| {concept}{' (in a label table)' * ('table' in own)} | {own['samples']} | {own['auroc']:.2f} |"
+        for concept, own in assessed
+    ]
     return [
         "## What it assesses",
         "",
@@ -81,7 +84,9 @@ def _encoder(description: Mapping[str, Any]) -> str:
         origin = f"`{encoder['name']}` at revision `{encoder['revision']}`"
     if description["train"].get("fine_tune"):
         return f"{origin}, fine-tuned and included."
-    return f"{origin}, frozen and {'downloaded on first use' if encoder['revision'] else 'included'}."
+    frozen = f"{origin}, frozen and {'downloaded on first use' if encoder['revision'] else 'included'}."
+    adapted = f" A copy of its top {encoder.get('adapted')} block(s), trained on this data, is included."
+    return frozen + adapted * bool(encoder.get("adapted"))
 
 
 def _flat(scores: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

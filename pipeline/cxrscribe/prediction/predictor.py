@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from cxrscribe.config.base import validate
+from cxrscribe.encoders.adapted import with_adaptation
 from cxrscribe.encoders.image import Encoder, EncoderSpec, pretrained
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.generators.common.batch import ImageSet
@@ -50,7 +51,10 @@ class Predictor:
             given = {"generate": settings["generate"]}
             self._params = validate(self._generator.section, given, str(folder / "bundle.json")).generate
             spec = self._generator.blueprint.encoder
-            self._encoder = _frozen_encoder(folder, spec).to(device) if spec and not pixels else None
+            self._encoder = None
+            if spec and not pixels:
+                frozen = _frozen_encoder(folder, replace(spec, adapted=0))
+                self._encoder = with_adaptation(frozen, spec.adapted, folder).to(device)
 
     def predict(
         self,

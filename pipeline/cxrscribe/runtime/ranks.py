@@ -32,6 +32,11 @@ def total(values: Tensor) -> Tensor:
     return values
 
 
+def wait() -> None:
+    """Until every rank has come this far."""
+    total(torch.zeros(()))
+
+
 def gather(rows: Tensor) -> Tensor:
     """All ranks' rows in order, for a loss that every rank then computes in full.
 

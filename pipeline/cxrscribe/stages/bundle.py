@@ -26,7 +26,7 @@ def run(name: str) -> None:
     if encoder and is_target(encoder["name"]):
         from cxrscribe.encoders.image import EncoderSpec, pretrained
 
-        weights = pretrained(EncoderSpec(**encoder)).state_dict()
+        weights = pretrained(EncoderSpec(**encoder | {"adapted": 0})).state_dict()
         write_tensors(folder / "encoder.safetensors", {key: value.numpy() for key, value in weights.items()})
     elif encoder and encoder["revision"] is None:
         shutil.copytree(encoder["name"], folder / "encoder", ignore=shutil.ignore_patterns(".*"))

@@ -1,10 +1,7 @@
 """Decode every image once, and recognise its view."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from cxrscribe.config.images import ImagesParams
@@ -12,6 +9,7 @@ from cxrscribe.errors import CxrscribeError
 from cxrscribe.imaging.batch import read_radiographs
 from cxrscribe.imaging.views import View
 from cxrscribe.io import artifacts
+from cxrscribe.io.pixels import pixel_file
 from cxrscribe.runtime.progress import note, track
 from cxrscribe.workspace import paths
 
@@ -24,7 +22,7 @@ def run() -> None:
     listed = artifacts.read_table(paths.INGEST / "images.parquet")
     files = [(Path(path), View(view)) for path, view in zip(listed["path"], listed["view"], strict=True)]
     index, excluded = [], []
-    with _pixel_file(paths.IMAGES / "pixels.npy", len(files), size) as append:
+    with pixel_file(paths.IMAGES / "pixels.npy", len(files), size) as append:
         results = track(read_radiographs(files, size), "Decoding images", len(files))
         for row, result in zip(listed.itertuples(), results, strict=True):
             if isinstance(result, CxrscribeError):
@@ -50,23 +48,3 @@ def run() -> None:
         note(f"{len(warned)} with a warning, listed in {index_path}. {first.image_id}: {first.warning}.")
     if excluded:
         note(f"{len(excluded)} left out, listed in {excluded_path}. {excluded[0][-1]}")
-
-
-@contextmanager
-def _pixel_file(path: Path, most: int, size: int) -> Iterator[Callable[[np.ndarray], object]]:
-    """Yield a function that appends a uint8 [size, size] picture to a `.npy` file, at most `most` times.
-
-    Streaming keeps memory flat. NumPy pads the header so that the count can be rewritten in place.
-    """
-    artifacts.check_space(path, most * size**2)
-    with artifacts.atomic(path) as partial, partial.open("wb") as file:
-
-        def write_header(count: int) -> None:
-            header = {"descr": "|u1", "fortran_order": False, "shape": (count, size, size)}
-            file.seek(0)
-            np.lib.format.write_array_header_1_0(file, header)
-
-        write_header(most)
-        start = file.tell()
-        yield lambda pixels: file.write(pixels.tobytes())
-        write_header((file.tell() - start) // size**2)

@@ -4,7 +4,7 @@ from cxrscribe.io.artifacts import write_json
 from cxrscribe.workspace import paths
 from cxrscribe.workspace.digests import code_digests
 from cxrscribe.workspace.params import read_params
-from cxrscribe.workspace.sources import describe_source, watched_files
+from cxrscribe.workspace.sources import describe_labelled, describe_source, watched_files
 
 _SKIPPED_UNLESS_NEEDED = ("features", "text_features", "teachers")
 
@@ -17,9 +17,13 @@ def run() -> None:
         watch: dict[str, object] = {"files": files}
         if stage in _SKIPPED_UNLESS_NEEDED:
             watch["needed"] = params.needs(stage)
+        if stage == "adapt":
+            watch["needed"] = params.needs("features") and params.adapt.blocks != 0
+            watch["similarity"] = params.similarity.model_dump() if params.adapt.loss == "wcl" else None
         if stage == "text_features":
             watch["frozen"] = not all("images" in own for own in needs.values() if stage in own)
         write_json(paths.WATCH / f"{stage}.json", watch)
     write_json(paths.WATCH / "generators.json", needs)
+    write_json(paths.WATCH / "labelled.json", describe_labelled(params))
     for stage, code in code_digests(params).items():
         write_json(paths.CODE / f"{stage}.json", code)

@@ -39,7 +39,7 @@ def _image_teacher(params: TeachersParams, reports: pd.DataFrame) -> dict[str, s
         spec = read_json(paths.FEATURES / "encoder.json")
         name, revision, width = spec["name"], spec["revision"], spec["width"]
         cached = read_array(paths.FEATURES / "tokens.npy")
-        tokens: Iterator[np.ndarray] = (cached[row] for row in rows)
+        tokens: Iterator[np.ndarray] = (cached[row, : len(spec["layers"])] for row in rows)
     else:
         name = paths.model_name(params.image)
         teacher = describe(

@@ -31,7 +31,12 @@ def _stages(params: Params) -> Iterator[tuple[str, list[str]]]:
         if stage not in ("train", "generate", "evaluate", "bundle", "trial", "source"):
             yield (
                 stage,
-                [module, *{"features": encoder, "teachers": teacher, "compare": metrics}.get(stage, [])],
+                [
+                    module,
+                    *{"adapt": encoder, "features": encoder, "teachers": teacher, "compare": metrics}.get(
+                        stage, []
+                    ),
+                ],
             )
         elif stage != "source":
             for name in params.generators:

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from pydantic import Field, create_model, field_validator, model_validator
 
+from cxrscribe.config.adapt import AdaptParams
 from cxrscribe.config.base import Section, read_yaml, validate
 from cxrscribe.config.compare import CompareParams
 from cxrscribe.config.compute import ComputeParams
@@ -36,6 +37,7 @@ _READABLE = (
     "text_features",
     "teachers",
     "context",
+    "labelled",
 )
 
 
@@ -46,6 +48,7 @@ class Params(Section):
     compute: ComputeParams = ComputeParams()
     images: ImagesParams = ImagesParams()
     features: FeaturesParams = FeaturesParams()
+    adapt: AdaptParams = AdaptParams()
     embed: EmbedParams = EmbedParams()
     partition: PartitionParams = PartitionParams()
     terms: TermsParams = TermsParams()

@@ -1,11 +1,14 @@
 """A split's samples and their images, for the stages that train and run generators."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
 from cxrscribe.encoders.image import EncoderSpec
 from cxrscribe.generators.common.batch import ImageSet
-from cxrscribe.generators.common.materials import Materials, Split
+from cxrscribe.generators.common.materials import Labelled, Materials, Split
 from cxrscribe.imaging.views import View
 from cxrscribe.io.artifacts import read_array, read_json, read_table
 from cxrscribe.io.tables import read_user_table
@@ -27,24 +30,41 @@ def read_context(needs: list[str]) -> dict[str, str]:
 
 
 def image_set(samples: pd.DataFrame, needs: list[str]) -> ImageSet:
-    """Pixels or cached tokens, whichever the generator needs. One that needs neither gets empty images."""
     lateral = read_views() == View.LATERAL
-    if "images" in needs:
-        array = read_array(paths.IMAGES / "pixels.npy")
-    elif "features" in needs:
-        array = read_array(paths.FEATURES / "tokens.npy")
-    else:
-        array = np.empty((len(lateral), 0), np.uint8)
+    array = _array(needs, paths.IMAGES / "pixels.npy", paths.FEATURES / "tokens.npy", len(lateral))
     context = read_context(needs)
     members = [rows.tolist() for rows in samples["images"]]
     return ImageSet(array, lateral, members, [context.get(sample, "") for sample in samples["sample_id"]])
 
 
 def read_materials(needs: list[str]) -> Materials:
-    sees = bool({"images", "features"} & set(needs))
-    encoder = EncoderSpec(**read_json(paths.FEATURES / "encoder.json")) if sees else None
+    """A generator that reads pixels trains the encoder itself, so it is told nothing of `adapt`."""
+    encoder = None
+    if {"images", "features"} & set(needs):
+        encoder = EncoderSpec(**read_json(paths.FEATURES / "encoder.json"))
+    return materials_with(replace(encoder, adapted=0) if encoder and "images" in needs else encoder, needs)
+
+
+def materials_with(encoder: EncoderSpec | None, needs: list[str]) -> Materials:
     folders = {stage: paths.DATA / stage for stage in needs if stage != "context"}
-    return Materials(_split("train", needs), _split("val", needs), encoder, read_views(), folders)
+    labelled = _labelled(needs) if "labelled" in needs else None
+    return Materials(_split("train", needs), _split("val", needs), encoder, read_views(), folders, labelled)
+
+
+def _labelled(needs: list[str]) -> Labelled | None:
+    samples = read_table(paths.LABELLED / "samples.parquet")
+    if samples.empty:
+        return None
+    lateral = read_table(paths.LABELLED / "index.parquet")["view"].to_numpy(str) == View.LATERAL
+    array = _array(needs, paths.LABELLED / "pixels.npy", paths.FEATURES / "labelled.npy", len(lateral))
+    return Labelled(ImageSet(array, lateral, [rows.tolist() for rows in samples["images"]]), samples)
+
+
+def _array(needs: list[str], pixels: Path, tokens: Path, images: int) -> np.ndarray:
+    """Whichever the generator needs. One that needs neither gets empty images."""
+    if "images" in needs or "features" in needs:
+        return read_array(pixels if "images" in needs else tokens)
+    return np.empty((images, 0), np.uint8)
 
 
 def _split(split: str, needs: list[str]) -> Split:

@@ -1,5 +1,6 @@
 """The user's own files that the parameters name, which are never DVC dependencies."""
 
+import hashlib
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,14 +13,14 @@ from cxrscribe.runtime.progress import note
 from cxrscribe.workspace import paths
 from cxrscribe.workspace.params import Params
 
-_MAY_NAME_FILES = ("features", "embed", "terms", "text_features", "teachers", "evaluate", "compare")
+_MAY_NAME_FILES = ("adapt", "features", "embed", "terms", "text_features", "teachers", "evaluate", "compare")
 
 
 def describe_source(params: Params) -> dict[str, Any]:
     """Where the data lies, and a digest that changes with it."""
     named = [params.data.root, params.data.split_file]
     if params.data.root not in DRAWN and not paths.user_path(params.data.root).exists():
-        pulled = _last_source()
+        pulled = _last(paths.SOURCE)
         if pulled.get("named") == named:
             note(f"warning: {params.data.root} is not on this machine: going on with what was read from it.")
             return pulled
@@ -33,6 +34,23 @@ def describe_source(params: Params) -> dict[str, Any]:
     }
 
 
+def describe_labelled(params: Params) -> dict[str, Any]:
+    """A digest of each label table and its images."""
+    digests = {}
+    for name in params.data.labelled:
+        if not paths.user_path(name).exists() and name in (pulled := _last(paths.WATCH / "labelled.json")):
+            note(f"warning: {name} is not on this machine: going on with what was read from it.")
+            digests[name] = pulled[name]
+            continue
+        from cxrscribe.corpus.requests import read_requests
+
+        if (table := _existing("data.labelled", name)).is_dir():
+            raise CxrscribeError(f"data.labelled names the folder {name}: give the label table in it.")
+        files = table, *(image for study in read_requests(table) for image in study.images)
+        digests[name] = hashlib.sha256(" ".join(stamp(str(file)) for file in files).encode()).hexdigest()
+    return digests
+
+
 def watched_files(params: Params) -> dict[str, dict[str, str]]:
     """For each section that may name files: those files, and their stamps."""
     values = params.model_dump(mode="json")
@@ -41,13 +59,13 @@ def watched_files(params: Params) -> dict[str, dict[str, str]]:
     }
 
 
-def _last_source() -> dict[str, Any]:
+def _last(file: Path) -> dict[str, Any]:
     """From DVC's cache, since DVC deletes the file before the stage starts. Empty if there is none."""
     import dvc.api
     from dvc.exceptions import DvcException
 
     try:
-        return json.loads(dvc.api.read(paths.SOURCE.as_posix(), repo="."))
+        return json.loads(dvc.api.read(file.as_posix(), repo="."))
     except (DvcException, OSError):
         return {}
 

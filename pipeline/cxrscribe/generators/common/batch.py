@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from mmap import mmap
 
 import numpy as np
 import torch
 from torch import Tensor
+
+from cxrscribe.generators.common.arrays import Joined, Rows, portable
 
 
 @dataclass
@@ -52,7 +53,7 @@ class ImageBatch:
 class ImageSet:
     """The images of a list of samples, read from a memory-mapped array on demand."""
 
-    array: np.ndarray
+    array: Rows
     lateral: np.ndarray
     """One flag for each row of `array`."""
     members: Sequence[Sequence[int]]
@@ -67,10 +68,16 @@ class ImageSet:
         return len(self.members)
 
     def __reduce__(self) -> tuple[Callable[..., "ImageSet"], tuple]:
-        """A spawned worker (macOS, Windows) maps the file itself, instead of being sent all of it."""
-        if isinstance(self.array, np.memmap) and isinstance(self.array.base, mmap):  # not a slice of one
-            return _mapped, (self.array.filename, self.lateral, self.members, self.context)
-        return ImageSet, (self.array, self.lateral, self.members, self.context)
+        return ImageSet, (portable(self.array), self.lateral, self.members, self.context)
+
+    def __add__(self, other: "ImageSet") -> "ImageSet":
+        boundary = len(self.lateral)
+        return ImageSet(
+            Joined(self.array, other.array, boundary),
+            np.concatenate([self.lateral, other.lateral]),
+            [*self.members, *([boundary + row for row in rows] for rows in other.members)],
+            [*self.context, *other.context],
+        )
 
     def batch(self, samples: Sequence[int]) -> ImageBatch:
         members = [self.members[sample] for sample in samples]
@@ -89,12 +96,6 @@ class ImageSet:
     def batches(self, device: torch.device, size: int = 32) -> Iterator[ImageBatch]:
         for start in range(0, len(self), size):
             yield self.batch(range(start, min(start + size, len(self)))).to(device)
-
-
-def _mapped(
-    file: str, lateral: np.ndarray, members: Sequence[Sequence[int]], context: Sequence[str]
-) -> ImageSet:
-    return ImageSet(np.load(file, mmap_mode="r"), lateral, members, context)
 
 
 def _one_each(context: Sequence[str], samples: int) -> list[str]:

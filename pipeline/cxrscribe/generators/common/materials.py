@@ -23,6 +23,15 @@ class Split:
 
 
 @dataclass(frozen=True)
+class Labelled:
+    """Studies that have labels and no report. They serve training alone."""
+
+    images: ImageSet
+    samples: pd.DataFrame
+    """A row for each: its `table`, `patient_id`, and the concepts that are `present` and `absent`."""
+
+
+@dataclass(frozen=True)
 class Materials:
     train: Split
     val: Split
@@ -32,6 +41,8 @@ class Materials:
     """The view of each row of the image index."""
     folders: Mapping[str, Path]
     """The outputs of the stages that the generator's section lists in `needs`."""
+    labelled: Labelled | None = None
+    """Those of `data.labelled`, if there are any and `needs` lists `labelled`."""
 
     def table(self, stage: str, name: str, split: Split | None = None) -> pd.DataFrame:
         """A stage's table. One that names studies is cut to training, or to the split given."""

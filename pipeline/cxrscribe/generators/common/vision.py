@@ -24,7 +24,9 @@ class Vision(nn.Module):
         assert spec is not None, "the generator's section must list `features` or `images` in `needs`"
         self.grid = min(grid or spec.grid, spec.grid)
         self.tokens = 1 + self.grid**2
-        self.width = len(spec.layers) * spec.width
+        self.layers = spec.shape[0]
+        """The first so many are read, so a `spec` without its adaptation reads the frozen ones."""
+        self.width = self.layers * spec.width
         self.encoder = encoder_class(spec.name)(replace(spec, grid=self.grid)) if fine_tune else None
         self.register_buffer("mean", torch.zeros(2, self.tokens, self.width))
         self.register_buffer("std", torch.ones(2, 1, self.width))
@@ -35,7 +37,10 @@ class Vision(nn.Module):
         return (self._tokens(images) - self.mean[view]) / self.std[view]
 
     def _tokens(self, images: ImageBatch) -> Tensor:
-        tokens = self.encoder.tokens(images.data) if self.encoder else pool(images.data.float(), self.grid)
+        if self.encoder:
+            tokens = self.encoder.tokens(images.data)
+        else:
+            tokens = pool(images.data[:, : self.layers].float(), self.grid)
         return tokens.transpose(1, 2).flatten(2)
 
     @torch.no_grad()

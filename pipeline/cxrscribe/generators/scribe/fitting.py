@@ -1,8 +1,6 @@
 """Fit Scribe on a corpus. Its findings, sentences and threshold all come from that corpus."""
 
 from collections import Counter
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,25 +8,28 @@ import torch
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import CountVectorizer
 from torch import Tensor
+from torch.nn import functional as F
 
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.generators.common.base import Blueprint, Loop
+from cxrscribe.generators.common.batch import ImageBatch
 from cxrscribe.generators.common.claims import (
     Aspect,
     Hierarchy,
-    concept_of,
     count_claims,
     detail_of,
     finding_of,
-    is_detail,
     with_detail,
 )
-from cxrscribe.generators.common.materials import Materials, Split
-from cxrscribe.generators.scribe.assessment import auroc, beats_chance, main_gaps
-from cxrscribe.generators.scribe.calibration import best_threshold, cross_fitted, fit_logistic
+from cxrscribe.generators.common.materials import Materials
+from cxrscribe.generators.common.targets import Targets, as_labels, report_claims
+from cxrscribe.generators.scribe.assessment import main_gaps
+from cxrscribe.generators.scribe.calibration import best_threshold
 from cxrscribe.generators.scribe.clashes import with_clashes
 from cxrscribe.generators.scribe.composer import Composer
-from cxrscribe.generators.scribe.evidence import joint, statement_table
+from cxrscribe.generators.scribe.evidence import statement_table
+from cxrscribe.generators.scribe.held_out import HeldOut, assess, calibrate, judged
+from cxrscribe.generators.scribe.indication import stem_weights
 from cxrscribe.generators.scribe.network import ScribeNetwork
 from cxrscribe.generators.scribe.objective import HeadsObjective
 from cxrscribe.generators.scribe.params import ScribeGenerate, ScribeTrain
@@ -44,90 +45,93 @@ _WHITENING_SAMPLES = 192
 _IMPLIED = {Aspect.STRUCTURE: 0.7, Aspect.SITE: 0.8}
 
 
-@dataclass(frozen=True)
-class HeldOut:
-    """For each training sample, what the members that never saw its patient made of it."""
-
-    fold: np.ndarray
-    patients: np.ndarray
-    labels: Tensor
-    judged: np.ndarray
-    """(samples, claims): where a claim is calibrated. A side counts only where a report gives its finding
-    some side, and so does a site or a degree: most reports leave them unsaid."""
-    scores: Tensor
-    logits: Tensor
-    bank: np.ndarray
-    """The samples whose reports form the bank."""
-
-
 def fit_scribe(
     materials: Materials, params: ScribeTrain, loop: Loop
 ) -> tuple[ScribeNetwork, Blueprint, HeldOut]:
-    train = materials.train
-    hierarchy = Hierarchy(materials.table("terms", "concepts"))
-    reports = _claims(materials, train, hierarchy)
-    counts = count_claims(dict(zip(train.study_ids, reports, strict=True)).values())
-    claims = sorted(
-        (c for c, count in counts.items() if count >= params.min_studies), key=lambda c: (is_detail(c), c)
-    )
+    train, val, targets = materials.train, materials.val, Targets(materials, params.min_studies)
+    claims, findings = targets.claims, len(targets.findings)
     if not claims:
         raise CxrscribeError(
             f"No finding occurs in {params.min_studies} training studies: lower scribe.train.min_studies."
         )
-    fold = _folds(train.patient_ids, params)
+    images, patients, source = train.images, train.patient_ids, [""] * len(train.images)
+    if more := materials.labelled:
+        images, patients = images + more.images, [*patients, *more.samples["patient_id"]]
+        source += more.samples["table"].tolist()
+    fold = _folds(patients, len(train.images), params)
     texts = [" ".join(r2gen_tokens(reference)) for reference in train.references]
     bank = np.sort(np.random.default_rng(params.seed).permutation(len(texts))[:_BANK])
     style = _styles(texts, params.seed)
 
-    tables = {"bank": pd.DataFrame({"tokens": [texts[sample] for sample in bank]})}
-    sides = [(with_detail(c, Side.LEFT), with_detail(c, Side.RIGHT)) for c in claims if not is_detail(c)]
+    sides = [(with_detail(c, Side.LEFT), with_detail(c, Side.RIGHT)) for c in targets.findings]
     rivals = {a: b for pair in sides if set(pair) <= set(claims) for a, b in (pair, pair[::-1])}
+    facts = {
+        "claims": claims,
+        "rivals": rivals,
+        "styles": style.shape[1],
+        "stems": stem_weights(images.context),
+    }
     blueprint = Blueprint(
-        materials.encoder, {"claims": claims, "rivals": rivals, "styles": style.shape[1]}, tables
+        materials.encoder, facts, {"bank": pd.DataFrame({"tokens": [texts[s] for s in bank]})}
     )
     network = ScribeNetwork(params, blueprint)
-    labels, findings = _labels(reports, claims), len(network.findings)
 
+    known = torch.cat([targets.labels[:, :findings], targets.labelled])
+    val_labels = as_labels(report_claims(materials, val, targets.hierarchy), targets.findings)
     network.vision.prepare(train.images)
     sample = train.images.batch(bank[:: -(-len(bank) // _WHITENING_SAMPLES)].tolist())
-    network.heads.prepare(network.vision(sample)[:, 1:], sample.lateral, labels[:, :findings].mean(dim=0))
-    val_labels = _labels(_claims(materials, materials.val, hierarchy), network.findings)
-    objective = HeadsObjective(network, labels[:, :findings], fold, materials.val.images, val_labels)
-    loop(objective, train.images, params)
+    network.heads.prepare(network.vision(sample)[:, 1:], sample.lateral, known.nanmean(dim=0))
+    objective = HeadsObjective(network, known, fold, val.images, val_labels)
+    loop(objective, images, params)
 
     with torch.no_grad():
-        batches = train.images.batches(network.probe.device)
+        batches = images.batches(network.probe.device)
         logits = torch.cat([objective.logits(b)[fold[b.samples], np.arange(len(b))] for b in batches])
-        targets = torch.cat([labels, labels.amax(dim=1, keepdim=True), style], dim=1)
-        probe = fit_probe(
-            lambda b: describe(network.vision(b), b, params.grid), train.images, targets, fold, findings
-        )
-    network.probe.copy_(probe.weights)
-    network.bank_style.copy_(probe.held_out[bank, len(claims) + 1 :])
-    judged = _judged(reports, claims, hierarchy)
-    held_out = HeldOut(fold, np.array(train.patient_ids), labels, judged, probe.held_out, logits, bank)
+        scores, hints = _fit_probes(network, materials, targets.labels, style, fold[: len(texts)])
+    network.bank_style.copy_(scores[bank, len(claims) + 1 :])
+    labels = torch.cat([targets.labels, F.pad(targets.labelled.nan_to_num(), (0, len(claims) - findings))])
+    held_out = HeldOut(
+        fold, np.array(patients), np.array(source), labels, judged(targets), scores, logits, hints, bank
+    )
     calibrate(network, held_out)
-    fit_wording(materials, network, blueprint, held_out)
+    if network.correction:
+        with torch.no_grad():
+            frozen = torch.cat([network.frozen_reading(b)[0] for b in val.images.batches(logits.device)])
+        network.correction.fit(images, known, targets.labels[:, :findings].mean(dim=0))
+        network.correction.weigh(frozen[:, :findings], val.images, val_labels)
+    fit_wording(materials, network, blueprint, held_out, targets)
     return network, blueprint, held_out
 
 
-def calibrate(network: ScribeNetwork, held_out: HeldOut) -> None:
-    inputs, labels = (
-        network.evidence_for(held_out.scores, held_out.logits).numpy(),
-        held_out.labels.bool().numpy(),
-    )
-    for claim, rows in enumerate(held_out.judged.T):
-        network.calibration[claim] = torch.from_numpy(fit_logistic(inputs[rows, claim], labels[rows, claim]))
+def _fit_probes(
+    network: ScribeNetwork, materials: Materials, labels: Tensor, style: Tensor, fold: np.ndarray
+) -> tuple[Tensor, Tensor]:
+    """Fit both on the reports. Returns their held-out scores, those of the labelled samples last."""
+
+    def descriptor(images: ImageBatch) -> Tensor:
+        return describe(network.vision(images), images, network.params.grid)
+
+    images, findings = materials.train.images, len(network.findings)
+    columns = torch.cat([labels, labels.amax(dim=1, keepdim=True), style], dim=1)
+    probe = fit_probe(descriptor, images, columns, fold, findings)
+    network.probe.copy_(probe.weights)
+    more = materials.labelled.images.batches(labels.device) if materials.labelled else ()
+    scores = torch.cat([probe.held_out, *(descriptor(batch) @ probe.weights for batch in more)])
+    hints = torch.zeros(len(scores), labels.shape[1])
+    if network.bag:
+        probe = fit_probe(lambda batch: network.bag(batch.context), images, labels, fold, findings)
+        network.indication.copy_(probe.weights)
+        hints[: len(images)] = probe.held_out
+    return scores, hints
 
 
 def fit_wording(
-    materials: Materials, network: ScribeNetwork, blueprint: Blueprint, held_out: HeldOut
+    materials: Materials, network: ScribeNetwork, blueprint: Blueprint, held_out: HeldOut, targets: Targets
 ) -> None:
     """Enter in the blueprint what the calibrated network assesses, and the sentences for it."""
     concepts, conflicts = materials.table("terms", "concepts"), materials.table("terms", "conflicts")
-    hierarchy = Hierarchy(concepts)
-    reports = _claims(materials, materials.train, hierarchy)
-    assessed, told = _assess(network, held_out, hierarchy)
+    hierarchy, reports = targets.hierarchy, targets.reports
+    assessed, told = assess(network, held_out, hierarchy)
     claims = [own["claim"] for own in assessed.values()]
     pool = build_pool(
         materials.table("preprocess", "sentences"),
@@ -140,49 +144,17 @@ def fit_wording(
     used = set(pool["statements"].explode())
     blueprint.tables["statements"] = statement_table(used, conflicts, hierarchy, reports, claims)
     findings = len(network.findings)
-    probabilities = network.calibrated(held_out.scores, held_out.logits).numpy()[:, :findings]
+    probabilities = held_out.probabilities(network).numpy()[: len(reports), :findings]
     blueprint.facts |= {
         "concepts": concepts.loc[concepts["kind"].isin([Kind.FINDING, Kind.DEVICE]), "concept"].tolist(),
         "assessed": assessed,
         "not_assessed": main_gaps(assessed),
         "told": told,
         "threshold": best_threshold(
-            probabilities * np.isin(network.findings, claims), held_out.labels.bool().numpy()[:, :findings]
+            probabilities * np.isin(network.findings, claims), targets.labels.bool().numpy()[:, :findings]
         ),
         "starts": _starts(network, Composer(blueprint.tables)),
     }
-
-
-def _assess(
-    network: ScribeNetwork, held_out: HeldOut, hierarchy: Hierarchy
-) -> tuple[dict[str, dict[str, Any]], list[str]]:
-    """Each assessed concept's claim, AUROC and positive samples; and the sides, sites and degrees told."""
-    inputs, labels = (
-        network.evidence_for(held_out.scores, held_out.logits).numpy(),
-        held_out.labels.bool().numpy(),
-    )
-    assessed: dict[str, dict[str, Any]] = {}
-    told, probability = [], {}
-    for at, claim in enumerate(network.claims):
-        if is_detail(claim) and finding_of(claim) not in assessed:
-            continue
-        own, truth, rows = inputs[:, at], labels[:, at], held_out.judged[:, at]
-        probability[claim] = scores = cross_fitted(own, truth, rows, held_out.fold)
-        if hierarchy.aspect(claim) is not Aspect.CONCEPT:
-            told += [claim] * beats_chance(scores[rows], truth[rows], held_out.patients[rows])
-        elif beats_chance(scores := joint(claim, probability), truth, held_out.patients):
-            area, samples = auroc(scores, truth), int(truth.sum())
-            assessed[concept_of(claim)] = {"claim": claim, "auroc": area, "samples": samples}
-    return assessed, told
-
-
-def _judged(reports: list[set[str]], claims: list[str], hierarchy: Hierarchy) -> np.ndarray:
-    def question(claim: str) -> tuple[str, Aspect]:
-        return finding_of(claim), hierarchy.aspect(claim)
-
-    answered, asked = [set(map(question, own)) for own in reports], list(map(question, claims))
-    judged = np.array([[own in answers for own in asked] for answers in answered])
-    return judged | [not is_detail(claim) for claim in claims]
 
 
 def _implied_sites(reports: list[set[str]], hierarchy: Hierarchy) -> set[str]:
@@ -201,22 +173,17 @@ def _implied_sites(reports: list[set[str]], hierarchy: Hierarchy) -> set[str]:
     }
 
 
-def _claims(materials: Materials, split: Split, hierarchy: Hierarchy) -> list[set[str]]:
-    by_study = hierarchy.claims(materials.table("terms", "terms", split), "study_id")
-    return [by_study.get(study, set()) for study in split.study_ids]
-
-
-def _labels(reports: list[set[str]], claims: list[str]) -> Tensor:
-    return torch.from_numpy(np.array([[claim in own for claim in claims] for own in reports], np.float32))
-
-
-def _folds(patients: list[str], params: ScribeTrain) -> np.ndarray:
-    distinct, patient = np.unique(patients, return_inverse=True)
+def _folds(patients: list[str], reports: int, params: ScribeTrain) -> np.ndarray:
+    """The patients of the first `reports` samples are dealt first, so that they fill every fold."""
+    distinct = np.unique(patients[:reports])
     if len(distinct) < params.folds:
         raise CxrscribeError(
             f"scribe.train.folds is {params.folds}, but training has {len(distinct)} patients: lower it."
         )
-    return np.random.default_rng(params.seed).permutation(len(distinct))[patient] % params.folds
+    random, fold = np.random.default_rng(params.seed), {}
+    for group in (distinct, np.setdiff1d(patients[reports:], distinct)):
+        fold |= dict(zip(group.tolist(), random.permutation(len(group)) % params.folds, strict=True))
+    return np.array([fold[patient] for patient in patients])
 
 
 def _styles(texts: list[str], seed: int) -> Tensor:

@@ -7,6 +7,7 @@ from torch.nn import functional as F
 
 from cxrscribe.generators.common.base import Objective
 from cxrscribe.generators.common.batch import ImageBatch, ImageSet
+from cxrscribe.generators.common.targets import masked_entropy
 from cxrscribe.generators.scribe.network import ScribeNetwork
 
 
@@ -26,8 +27,8 @@ class HeadsObjective(Objective):
         logits = self.logits(images)
         labels = self.labels[images.samples].to(logits.device).expand_as(logits)
         learns = (self.fold[images.samples] != torch.arange(len(logits))[:, None]).to(logits.device)
-        entropy = F.binary_cross_entropy_with_logits(logits, labels, reduction="none").mean(dim=-1)
-        return {"loss": (entropy * learns).sum() / learns.sum()}
+        entropy = masked_entropy(logits, labels).mean(dim=-1)
+        return {"loss": (entropy * learns).sum() / learns.sum().clamp(min=1)}
 
     def finish_epoch(self) -> dict[str, float]:
         batches = self.val.batches(self.heads.bias.device)

@@ -45,4 +45,4 @@ class ScribeParams(GeneratorParams):
     generate: ScribeGenerate = ScribeGenerate()
 
     def needs(self) -> list[str]:
-        return ["features", "preprocess", "terms"]
+        return ["features", "preprocess", "terms", "labelled", "context"]

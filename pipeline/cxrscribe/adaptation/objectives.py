@@ -1,0 +1,130 @@
+"""What the adapted blocks are trained for. A sample is one radiograph."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from cxrscribe.adaptation.augmentation import augmented
+from cxrscribe.config.adapt import AdaptParams
+from cxrscribe.encoders.adapted import Adapted, Call
+from cxrscribe.generators.common.alignment import alignment
+from cxrscribe.generators.common.base import Objective
+from cxrscribe.generators.common.batch import ImageBatch, ImageSet
+from cxrscribe.generators.common.contrastive import Contrast
+from cxrscribe.generators.common.layers import mlp
+from cxrscribe.generators.common.targets import masked_entropy
+from cxrscribe.runtime.devices import has_bf16
+
+_CALIBRATION_IMAGES = 32
+_SHARED_WIDTH = 128
+
+
+class Adaptation(Objective):
+    """A batch holds pixels if `augment` is set, and otherwise the cached input of the first trained block."""
+
+    def __init__(self, encoder: Adapted, params: AdaptParams, val: ImageSet) -> None:
+        super().__init__()
+        self.encoder, self.params, self.val = encoder, params, val
+        self._blank: Call | None = None
+
+    def rate(self, parameter: str) -> float:
+        return self.params.block_rate if parameter.startswith("encoder.top.blocks.") else 1.0
+
+    @torch.no_grad()
+    def prepare(self, images: ImageSet) -> None:
+        """Measure the tokens of evenly spread images."""
+        chosen = np.linspace(0, len(images) - 1, min(len(images), _CALIBRATION_IMAGES)).astype(int)
+        top = self.encoder.top
+        tokens = top.tokens(self._call(images.batch(chosen.tolist()).to(top.mean.device).data)).flatten(0, 1)
+        top.mean.copy_(tokens.mean(dim=0))
+        top.std.copy_(tokens.std(dim=0).clamp(min=1e-2))
+
+    def summary(self, images: ImageBatch, training: bool = True) -> Tensor:
+        call = self._call(images.data, training)
+        if training and call.is_unordered:
+            hidden = call.hidden
+            kept = max(round(hidden.shape[1] * (1 - self.params.token_dropout)), 1)
+            chosen = torch.rand(hidden.shape[:2]).argsort(dim=1)[:, :kept].to(hidden.device)
+            call = replace(call, hidden=hidden.take_along_dim(chosen[..., None], dim=1))
+        return self.encoder.top.summary(self.encoder.top.tokens(call))
+
+    def val_summaries(self) -> Tensor:
+        device = self.encoder.top.mean.device
+        with torch.autocast(device.type, torch.bfloat16, self.encoder.spec.bf16 and has_bf16(device)):
+            return torch.cat([self.summary(images, False) for images in self.val.batches(device, 8)])
+
+    @torch.no_grad()
+    def _call(self, data: Tensor, training: bool = False) -> Call:
+        if self.params.augment:
+            images = self.encoder.resized(data)
+            return self.encoder.below(augmented(images) if training else images)
+        if self._blank is None or self._blank.hidden.device != data.device:  # for its other arguments
+            self._blank = self.encoder.below(data.new_zeros(1, 1, *[self.encoder.spec.size] * 2).float())
+        return replace(self._blank, hidden=data.float())
+
+
+class Findings(Adaptation):
+    def __init__(
+        self, encoder: Adapted, params: AdaptParams, val: ImageSet, labels: Tensor, val_labels: Tensor
+    ) -> None:
+        """Labels are (images, findings), and NaN where they are unknown."""
+        super().__init__(encoder, params, val)
+        self.labels, self.val_labels = labels, val_labels
+        self.head = nn.Linear(encoder.spec.width, labels.shape[1])
+        with torch.no_grad():
+            self.head.weight *= 0.1
+            self.head.bias.copy_(labels.nanmean(dim=0).nan_to_num().logit(1e-3))
+
+    def losses(self, images: ImageBatch, progress: float) -> dict[str, Tensor]:
+        logits = self.head(self.summary(images)).float()
+        return {"loss": masked_entropy(logits, self.labels[images.samples].to(logits)).sum(dim=1).mean()}
+
+    def finish_epoch(self) -> dict[str, float]:
+        loss = float(masked_entropy(self.head(self.val_summaries()).cpu(), self.val_labels).sum(dim=1).mean())
+        return {"score": -loss, "loss": loss}
+
+
+@dataclass(frozen=True)
+class Reports:
+    """For each radiograph: its report, that report's frozen vector, and its findings."""
+
+    texts: list[str]
+    vectors: Tensor
+    findings: list[set[str]]
+
+
+class Contrastive(Adaptation):
+    """KCLVA's Eq. 15–24 between the summary and a projection of the report."""
+
+    def __init__(
+        self,
+        encoder: Adapted,
+        params: AdaptParams,
+        val: ImageSet,
+        contrast: Contrast,
+        reports: Reports,
+        val_reports: Reports,
+    ) -> None:
+        super().__init__(encoder, params, val)
+        self.contrast, self.reports, self.val_reports = contrast, reports, val_reports
+        self.to_shared = nn.Linear(encoder.spec.width, _SHARED_WIDTH)
+        self.text = mlp(reports.vectors.shape[1], _SHARED_WIDTH, _SHARED_WIDTH)
+        self._mean, self._std = reports.vectors.mean(dim=0), reports.vectors.std(dim=0).mean() + 1e-6
+
+    def _shared(self, summaries: Tensor, vectors: Tensor) -> tuple[Tensor, Tensor]:
+        text = self.text(((vectors - self._mean) / self._std).to(summaries))
+        return F.normalize(self.to_shared(summaries).float(), dim=-1), F.normalize(text.float(), dim=-1)
+
+    def losses(self, images: ImageBatch, progress: float) -> dict[str, Tensor]:
+        image, text = self._shared(self.summary(images), self.reports.vectors[images.samples])
+        parts = self.contrast(image, text, images, progress)
+        return {"loss": parts.pop("contrastive"), **parts}
+
+    def finish_epoch(self) -> dict[str, float]:
+        """WCL has no lower bound, so the epoch is chosen on retrieval."""
+        own = self.val_reports
+        scores = alignment(*self._shared(self.val_summaries(), own.vectors), own.texts, own.findings)
+        return {"score": scores["precision"], **scores}

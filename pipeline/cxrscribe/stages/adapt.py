@@ -1,0 +1,69 @@
+"""Train a copy of the image encoder's top blocks on the training split."""
+
+import torch
+
+from cxrscribe.adaptation.fitting import adapt
+from cxrscribe.config.adapt import AdaptParams
+from cxrscribe.config.similarity import SimilarityParams
+from cxrscribe.encoders.adapted import WEIGHTS, Adapted
+from cxrscribe.encoders.image import Encoder, pretrained
+from cxrscribe.errors import CxrscribeError
+from cxrscribe.io.artifacts import read_table, write_json, write_tensors
+from cxrscribe.io.fingerprint import fingerprint
+from cxrscribe.knowledge.incidence import similarity_tables
+from cxrscribe.knowledge.similarity import RadiographSimilarity
+from cxrscribe.runtime import ranks
+from cxrscribe.runtime.progress import note
+from cxrscribe.workspace import paths
+from cxrscribe.workspace.compute import device, needed, on_ranks
+from cxrscribe.workspace.encoder import encoder_spec
+from cxrscribe.workspace.samples import materials_with
+from cxrscribe.workspace.training import resumable
+
+_READS = ["images", "preprocess", "terms", "labelled"]
+
+
+def run() -> None:
+    (paths.CURVES / "adapt").mkdir(parents=True, exist_ok=True)
+    if needed("adapt"):
+        on_ranks(_adapt, "adapt")
+    else:
+        write_json(paths.ADAPT / "adaptation.json", {"blocks": 0})
+
+
+def _adapt() -> None:
+    params, spec = paths.section("adapt", AdaptParams), encoder_spec()
+    frozen = pretrained(spec)
+    available = len(frozen.blocks())
+    blocks = available if params.blocks < 0 or not available else params.blocks
+    if blocks > available:
+        raise CxrscribeError(
+            f"adapt.blocks is {blocks}, but {available} blocks lead to features.layers: give at most that."
+        )
+    if blocks:
+        _train(frozen, blocks, params)
+    elif ranks.is_first():
+        note(f"warning: {spec.name} names no blocks that could be trained, so it stays frozen.")
+    if ranks.is_first():
+        write_json(paths.ADAPT / "adaptation.json", {"blocks": blocks})
+
+
+def _train(frozen: Encoder, blocks: int, params: AdaptParams) -> None:
+    torch.manual_seed(params.seed)
+    encoder, materials = Adapted(frozen, blocks).to(device()), materials_with(frozen.spec, _READS)
+    if materials.labelled and params.loss != "findings" and ranks.is_first():
+        note(f"warning: adapt.loss {params.loss} needs reports, so it does not use data.labelled.")
+    sources = [paths.DATA / name for name in ("cohort", *_READS, "watch/adapt.json", "code/adapt.json")]
+    identity = params.model_dump_json() + repr(frozen.spec) + "".join(map(fingerprint, sources))
+    params = params.model_copy(update={"text_encoder": paths.model_name(params.text_encoder)})
+    with resumable("adapt", identity) as (loop, scratch):
+        adapt(encoder, materials, params, _similarity() if params.loss == "wcl" else None, loop, scratch)
+        write_tensors(paths.ADAPT / WEIGHTS, {k: v.numpy() for k, v in encoder.top.state_dict().items()})
+
+
+def _similarity() -> RadiographSimilarity:
+    """Not read from its own stage, on which the other losses would then depend too."""
+    terms, concepts = (read_table(paths.TERMS / f"{name}.parquet") for name in ("terms", "concepts"))
+    images = read_table(paths.IMAGES / "index.parquet", ["study_id", "view"])
+    tables = similarity_tables(terms, concepts, images, paths.section("similarity", SimilarityParams))
+    return RadiographSimilarity.of(*tables, len(images), view_filter=True)

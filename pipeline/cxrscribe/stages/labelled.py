@@ -1,0 +1,50 @@
+"""Read the label tables of `data.labelled`, decode their images, and keep them apart from what is scored."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from cxrscribe.config.data import DataParams
+from cxrscribe.config.images import ImagesParams
+from cxrscribe.errors import CxrscribeError, some
+from cxrscribe.io.artifacts import read_table, write_table
+from cxrscribe.io.pixels import pixel_file
+from cxrscribe.knowledge.concept_table import from_table
+from cxrscribe.labelled.training import Collection
+from cxrscribe.runtime.progress import note
+from cxrscribe.workspace import paths
+
+
+def run() -> None:
+    params, size = paths.section("data", DataParams), paths.section("images", ImagesParams).size
+    samples = read_table(paths.COHORT / "samples.parquet")
+    scored = samples[samples["split"] != "train"]
+    index = read_table(paths.IMAGES / "index.parquet", ["image_id", "digest"])
+    scored_images = index.iloc[scored["images"].explode().astype(int)].set_index("digest")["image_id"]
+    collection = Collection(set() if params.allow_leaks else set(scored["patient_id"]))
+    tables = {name: paths.user_path(name) for name in params.labelled}
+    if tables:
+        collection.read(tables, from_table(read_table(paths.TERMS / "concepts.parquet")))
+    with pixel_file(paths.LABELLED / "pixels.npy", collection.listed_images, size) as append:
+        kept, images = collection.decode(size, append)
+        _audit(images, scored_images.to_dict(), params.allow_leaks)
+    excluded = paths.LABELLED / "excluded.parquet"
+    write_table(paths.LABELLED / "samples.parquet", kept)
+    write_table(paths.LABELLED / "index.parquet", images)
+    write_table(
+        excluded, pd.DataFrame(collection.excluded, columns=["table", "study_id", "reason"], dtype="str")
+    )
+    for remark in collection.remarks(kept, excluded):
+        note(f"labelled: {remark}")
+
+
+def _audit(images: pd.DataFrame, scored: dict[str, str], allowed: bool) -> None:
+    twins = images[images["digest"].isin(scored.keys())]
+    if len(twins):
+        named = some(
+            f"{Path(file).name} is {scored[own]}" for file, own in twins[["file", "digest"]].to_numpy()
+        )
+        leak = f"data.labelled holds images of the validation or test split ({named})"
+        if not allowed:
+            raise CxrscribeError(f"{leak}: remove their rows, or set data.allow_leaks=true.")
+        note(f"labelled: warning, the scores will be too good. {leak}.")
