@@ -1,6 +1,6 @@
 """What the sections of all generators have in common."""
 
-from typing import Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
@@ -12,6 +12,8 @@ Precision = Literal["auto", "32-true", "bf16-mixed", "16-mixed"]
 class GeneratorParams(Section):
     """A generator's section. A change under `generate` trains nothing."""
 
+    earlier: ClassVar[dict[str, Any]] = {}
+    """For keys of `train` that a stored generator may lack: the values that it was trained with."""
     target: str = Field("", exclude_if=lambda target: not target)
     """The class: a plug-in as `module:Class`, or a built-in generator's name."""
     train: Section = Section()

@@ -18,6 +18,7 @@ def entry_point() -> Iterator[None]:
     # Importing torch and transformers makes a million lasting objects. Left alone, the collector would
     # spend seconds searching them, again and again during the imports and once more at exit.
     gc.set_threshold(200_000, 20, 50)
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # huge pages spare torch a fault for every 4 kB
     try:
         with CodeFolder(Path(), ["plugins"]).active():
             yield

@@ -1,4 +1,4 @@
-"""Tokenise the training reports for KCLVA's student, and cache its hidden states if it stays frozen."""
+"""Tokenise training and validation reports for KCLVA's student, and cache its states if it stays frozen."""
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ def _encode() -> None:
     folder = paths.TEXT_FEATURES
     params = paths.section("text_features", TextFeaturesParams)
     name = paths.model_name(params.encoder)
-    reports = read_table(paths.PREPROCESS / "reports.parquet").query("split == 'train'")
+    reports = read_table(paths.PREPROCESS / "reports.parquet").query("split != 'test'")
     which, texts = pd.factorize(reports["text"])
     ids, offsets = tokenize(name, list(texts), params.max_tokens)
     encoder = (

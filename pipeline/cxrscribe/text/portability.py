@@ -26,6 +26,13 @@ _PRIOR = re.compile(
     )\b""",
     re.VERBOSE | re.IGNORECASE,
 )
+_SAME = r"(?:(?:grossly|relatively|overall|essentially)\ )?(?:stable|unchanged|persistent|redemonstrated)"
+_COMPARISON = re.compile(
+    rf"""(?:,\ |,?\ (?:and|but)\ ){_SAME}(?:\ (?:from|since|compared)\ [a-z ]+)?(?=\.?$)
+    | \b(?:again|still)\ (?=seen|noted|demonstrated|identified|present)
+    | (?:^|(?<=^there\ is\ )|(?<=^there\ are\ )){_SAME},?\ (?!and\b|appear|since|from|in\b|position)""",
+    re.VERBOSE,
+)
 _MEASUREMENT = re.compile(
     r"(?:\d|\b(?:one|two|three|four|five|six|seven|eight|nine|ten))[\s-]?"
     r"(?:(?:[cm]m|(?:centi|milli)met(?:er|re)s?|inch(?:es)?|degrees?|percent|cc|ml)\b|%|°)",
@@ -52,6 +59,11 @@ def has_placeholder(sentence: str) -> bool:
 def refers_to_prior(sentence: str) -> bool:
     """Whether the sentence compares with an earlier examination, which one study's images cannot support."""
     return bool(_PRIOR.search(sentence))
+
+
+def without_comparison(sentence: str) -> str:
+    """A normalised sentence less the plainest words of comparison: "stable scarring" becomes "scarring"."""
+    return " ".join(_COMPARISON.sub("", sentence).split())
 
 
 def has_measurement(sentence: str) -> bool:

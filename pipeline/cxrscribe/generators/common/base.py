@@ -52,7 +52,7 @@ class Generator(nn.Module, ABC):
     """`cls(params, blueprint)` followed by `load_state_dict` must restore a trained generator."""
 
     section: ClassVar[type[GeneratorParams]] = GeneratorParams
-    quotes_training_text: ClassVar[bool] = True
+    quotes_training_text: bool = True
     """Whether the saved generator holds training sentences verbatim."""
 
     def __init__(self, params: Any, blueprint: Blueprint) -> None:

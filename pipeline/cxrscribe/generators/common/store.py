@@ -47,7 +47,9 @@ def load_generator(folder: Path) -> Generator:
     description = read_description(folder)
     try:
         kind = generator_class(description["target"])
-        params = validate(kind.section, {"train": description["train"]}, str(path)).train
+        params = validate(
+            kind.section, {"train": kind.section.earlier | description["train"]}, str(path)
+        ).train
         tables = {name: read_table(folder / f"{name}.parquet") for name in description["tables"]}
         encoder = description["encoder"] and EncoderSpec(**description["encoder"])
         generator = kind(params, Blueprint(encoder, description["facts"], tables))

@@ -34,7 +34,7 @@ class Vision(nn.Module):
     def forward(self, images: ImageBatch) -> Tensor:
         """(images, 1 + grid², layers × width), CLS first."""
         view = images.lateral.long()
-        return (self._tokens(images) - self.mean[view]) / self.std[view]
+        return (self._tokens(images) - self.mean[view]).div_(self.std[view])
 
     def _tokens(self, images: ImageBatch) -> Tensor:
         if self.encoder:

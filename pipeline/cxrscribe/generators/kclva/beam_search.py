@@ -1,7 +1,7 @@
 """Batched beam search that cannot loop.
 
 transformers' own generation does not fit: guidance needs a second key-value cache that follows the beams,
-and its ban on repeated n-grams would also forbid starting two sentences with "There is no".
+and it knows nothing of sentences.
 """
 
 from collections.abc import Callable
@@ -19,9 +19,13 @@ A study that has finished drops out, so the rows grow fewer.
 """
 
 
+def _last_start(words: list[int]) -> int:
+    return len(words) - words[::-1].index(STOP) if STOP in words else 0
+
+
 def forbidden(words: list[int], no_repeat: int) -> list[int]:
     """The words that may not follow: an end in mid-sentence, and whatever repeats a sentence or a run."""
-    start = max((index + 1 for index, word in enumerate(words) if word == STOP), default=0)
+    start = _last_start(words)
     current, banned = words[start:], [PAD, START, UNKNOWN]
     if current or not words:
         banned.append(END)
@@ -41,9 +45,17 @@ def forbidden(words: list[int], no_repeat: int) -> list[int]:
 
 
 def beam_search(
-    step: Step, studies: int, max_words: int, params: KclvaGenerate, device: torch.device
+    step: Step,
+    studies: int,
+    max_words: int,
+    params: KclvaGenerate,
+    device: torch.device,
+    followers: Callable[[list[int]], list[int]] | None = None,
 ) -> list[list[int]]:
-    """Each study's best word ids, without START and END. A study's result does not depend on the others."""
+    """Each study's best word ids, without START and END. A study's result does not depend on the others.
+
+    `followers` names the only words that may continue a sentence.
+    """
     beams, active = params.beams, list(range(studies))
     ids = torch.full((studies * beams, 1), START, device=device)
     parents = torch.arange(studies * beams, device=device)
@@ -56,6 +68,11 @@ def beam_search(
             (row, word) for row, words in enumerate(written) for word in forbidden(words, params.no_repeat)
         ]
         log_probabilities[tuple(torch.tensor(bans, device=device).T)] = -torch.inf
+        if followers:
+            barred = torch.ones(log_probabilities.shape, dtype=torch.bool)
+            for row, words in enumerate(written):
+                barred[row, followers(words[_last_start(words) :])] = False
+            log_probabilities.masked_fill_(barred.to(device), -torch.inf)
         log_probabilities[:, END] -= params.end_penalty
         totals = scores[..., None] + log_probabilities.view(len(active), beams, -1)
 

@@ -20,20 +20,25 @@ class Decoder(nn.Module):
         self.places = nn.Parameter(torch.randn(params.max_words + 1, width) * 0.5)
         self.blocks = nn.ModuleList(DecoderBlock(*shape, causal=True) for _ in range(params.decoder_layers))
         self.output = nn.Linear(width, vocabulary)
+        self.steer = nn.Linear(width, width) if params.steer else None
 
     def fuse(self, images: ImageBatch, tokens: Tensor, text: Tensor) -> tuple[Tensor, Tensor]:
         """Fuse each radiograph's tokens with T or its estimate, over both views of a study.
 
         Returns the context (studies, keys, width) and its mask. Key 0 is a learned constant: attending to it
-        alone is writing without the images.
+        alone is writing without the images. With `steer`, the last key is the study's mean T or V.
         """
-        text = self.text_token(text * text.shape[-1] ** 0.5)
-        fused, present = images.by_view(torch.cat([text[:, None], tokens], dim=1))
+        text = text * text.shape[-1] ** 0.5
+        fused, present = images.by_view(torch.cat([self.text_token(text)[:, None], tokens], dim=1))
         mask, fused = present.repeat_interleave(fused.shape[2], dim=1), fused.flatten(1, 2)
         for block in self.fusion:
             fused = block(fused, mask)
         context = torch.cat([self.nothing.expand(len(fused), -1, -1), self.fusion_norm(fused)], dim=1)
-        return context, torch.cat([mask.new_ones(len(mask), 1), mask], dim=1)
+        seen = mask.new_ones(len(mask), 1)
+        if not self.steer:
+            return context, torch.cat([seen, mask], dim=1)
+        aligned = images.by_view(self.steer(text))[0].sum(dim=1) / present.sum(dim=1, keepdim=True)
+        return torch.cat([context, aligned[:, None]], dim=1), torch.cat([seen, mask, seen], dim=1)
 
     def forward(
         self, ids: Tensor, context: Tensor, mask: Tensor, states: list[BlockState] | None = None
@@ -42,6 +47,8 @@ class Decoder(nn.Module):
         x = self.words(ids) + self.places[: ids.shape[1]]
         if states:
             x = x[:, -1:]
+        if self.steer and context.shape[1] > 1:
+            x = x + (context[:, -1:] * mask[:, -1:, None]).repeat_interleave(len(x) // len(context), dim=0)
         for layer, block in enumerate(self.blocks):
             x = block(x, context, mask, states[layer] if states else None)
         return self.norm(x)

@@ -5,11 +5,13 @@ from typing import Self
 import torch
 from torch import Tensor
 
+from cxrscribe.errors import CxrscribeError
 from cxrscribe.generators.common.base import Blueprint, Generator, Loop
 from cxrscribe.generators.common.batch import ImageBatch
 from cxrscribe.generators.common.materials import Materials
 from cxrscribe.generators.common.report import Report, Sentence
 from cxrscribe.generators.kclva.beam_search import beam_search
+from cxrscribe.generators.kclva.captions import Phrasebook, caption_texts, runs_of
 from cxrscribe.generators.kclva.decoder import Continuation, Decoder
 from cxrscribe.generators.kclva.objective import KclvaObjective
 from cxrscribe.generators.kclva.params import KclvaGenerate, KclvaParams, KclvaTrain
@@ -22,7 +24,6 @@ _PLAUSIBLE = 0.1
 
 class Model(Generator):
     section = KclvaParams
-    quotes_training_text = False
     params: KclvaTrain
 
     def __init__(self, params: KclvaTrain, blueprint: Blueprint) -> None:
@@ -30,13 +31,30 @@ class Model(Generator):
         self.vocabulary = Vocabulary(blueprint.facts["vocabulary"])
         self.image_student = ImageStudent(params, blueprint.encoder)
         self.decoder = Decoder(params, len(self.vocabulary.words))
+        self.phrasebook = Phrasebook(blueprint.tables["runs"]) if params.attested else None
+        self.quotes_training_text = bool(params.attested)
 
     @classmethod
     def fit(cls, materials: Materials, params: KclvaTrain, loop: Loop) -> Self:
-        vocabulary = Vocabulary.fit(materials.table("preprocess", "reports")["text"], params.min_word_count)
-        model = cls(params, Blueprint(materials.encoder, {"vocabulary": vocabulary.words}))
+        texts = [
+            caption_texts(materials, split, params.portable) for split in (materials.train, materials.val)
+        ]
+        studies = dict(zip(materials.train.study_ids, texts[0], strict=True))
+        vocabulary = Vocabulary.fit(studies.values(), params.min_word_count)
+        captions, val_captions = (
+            [vocabulary.encode(text, params.max_words) for text in own] for own in texts
+        )
+        tables = {"runs": runs_of(captions, params.attested)} if params.attested else {}
+        if params.attested and tables["runs"].empty:
+            raise CxrscribeError(
+                "No training sentence is free of rare words: lower kclva.train.min_word_count, "
+                "or set kclva.train.attested=0."
+            )
+        model = cls(params, Blueprint(materials.encoder, {"vocabulary": vocabulary.words}, tables))
         model.image_student.vision.prepare(materials.train.images)
-        objective = KclvaObjective(model.image_student, model.decoder, vocabulary, params, materials)
+        objective = KclvaObjective(
+            model.image_student, model.decoder, captions, val_captions, params, materials
+        )
         loop(objective, materials.train.images, params)
         if attention := objective.text_student.view_attention:
             weights = attention.kind_weights().tolist()
@@ -61,5 +79,5 @@ class Model(Generator):
                 dim=-1
             )
 
-        written = beam_search(step, len(images), self.params.max_words, params, self.device)
+        written = beam_search(step, len(images), self.params.max_words, params, self.device, self.phrasebook)
         return [Report([Sentence(text) for text in self.vocabulary.sentences(ids)]) for ids in written]

@@ -5,16 +5,19 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
+from cxrscribe.generators.common.alignment import alignment
 from cxrscribe.generators.common.base import Objective
 from cxrscribe.generators.common.batch import ImageBatch
+from cxrscribe.generators.common.claims import Hierarchy, is_detail
 from cxrscribe.generators.common.contrastive import Contrast
-from cxrscribe.generators.common.materials import Materials, Split
+from cxrscribe.generators.common.materials import Materials
+from cxrscribe.generators.common.targets import report_claims
 from cxrscribe.generators.kclva import losses
 from cxrscribe.generators.kclva.decoder import Decoder
 from cxrscribe.generators.kclva.params import KclvaTrain
-from cxrscribe.generators.kclva.students import ImageStudent, TextStudent
+from cxrscribe.generators.kclva.students import Encoded, ImageStudent, TextStudent
 from cxrscribe.generators.kclva.texts import Texts
-from cxrscribe.generators.kclva.vocabulary import PAD, Vocabulary
+from cxrscribe.generators.kclva.vocabulary import PAD
 from cxrscribe.knowledge.similarity import RadiographSimilarity
 
 _GROUPS_BY_LENGTH = 2
@@ -25,17 +28,14 @@ class KclvaObjective(Objective):
         self,
         image_student: ImageStudent,
         decoder: Decoder,
-        vocabulary: Vocabulary,
+        captions: list[list[int]],
+        val_captions: list[list[int]],
         params: KclvaTrain,
         materials: Materials,
     ) -> None:
         super().__init__()
-        self.image_student, self.decoder, self.vocabulary, self.params = (
-            image_student,
-            decoder,
-            vocabulary,
-            params,
-        )
+        self.image_student, self.decoder, self.params = image_student, decoder, params
+        self.captions, self.val_captions = captions, val_captions
         self.texts = Texts(materials, params.fine_tune)
         self.text_student = TextStudent(params, self.texts.width)
         self.image_teacher = materials.array("teachers", "image")
@@ -48,28 +48,24 @@ class KclvaObjective(Objective):
             similarity if params.contrastive.loss == "wcl" else None,
             np.unique(materials.train.study_ids, return_inverse=True)[1],
         )
-        self.val = materials.val
-        self.captions, self.val_captions = (
-            self._captions(materials, s) for s in (materials.train, materials.val)
-        )
-
-    def _captions(self, materials: Materials, split: Split) -> list[list[int]]:
-        texts = (
-            materials.table("preprocess", "reports", split).set_index("study_id").loc[split.study_ids, "text"]
-        )
-        return [self.vocabulary.encode(text, self.params.max_words) for text in texts]
+        self.studies, self.val = materials.train.study_ids, materials.val
+        self.val_findings = [
+            {claim for claim in own if not is_detail(claim)}
+            for own in report_claims(
+                materials, materials.val, Hierarchy(materials.table("terms", "concepts"))
+            )
+        ]
 
     def losses(self, images: ImageBatch, progress: float) -> dict[str, Tensor]:
         params, device = self.params, images.owner.device
         tokens, image = self.image_student(images)
-        texts = self.texts(images)
-        text = self.text_student(texts.states, texts.mask, images.owner, texts.kinds)
+        text = self._text(images, self.studies)
 
         parts = self.contrast(image.shared, text.shared, images, progress)
         image_teacher = torch.from_numpy(self.image_teacher[images.rows].astype(np.float32)).to(device)
         for name, student, teacher in (
             ("image_distillation", self.to_image_teacher(image.pooled), image_teacher),
-            ("text_distillation", self.to_text_teacher(text.pooled), texts.teacher),
+            ("text_distillation", self.to_text_teacher(text.pooled), self.texts.taught(images)),
         ):
             parts[name] = losses.distillation_loss(student.float(), teacher, params.distillation_temperature)
 
@@ -88,6 +84,10 @@ class KclvaObjective(Objective):
         )
         return {"loss": total, **parts}
 
+    def _text(self, images: ImageBatch, studies: list[str]) -> Encoded:
+        texts = self.texts(images, studies)
+        return self.text_student(texts.states, texts.mask, images.owner, texts.kinds)
+
     def _teacher_forced(
         self, captions: list[list[int]], context: Tensor, mask: Tensor
     ) -> tuple[Tensor, Tensor]:
@@ -102,12 +102,21 @@ class KclvaObjective(Objective):
         return self.decoder.output(torch.cat(hidden)), torch.cat(targets)
 
     def finish_epoch(self) -> dict[str, float]:
-        """The validation caption loss per token, from the images alone. The total loss has no lower bound."""
+        """The validation caption loss per token, from the images alone, and how well the students align.
+
+        The total loss has no lower bound, so it cannot choose the epoch.
+        """
         total = tokens = 0.0
+        pairs, samples = [], []
         for images in self.val.images.batches(self.decoder.places.device):
             captions = [self.val_captions[sample] for sample in images.samples]
             seen, image = self.image_student(images)
             logits, targets = self._teacher_forced(captions, *self.decoder.fuse(images, seen, image.shared))
             total += float(losses.caption_loss(logits, targets, 1, "sum"))
             tokens += len(targets)
-        return {"score": -total / tokens, "caption": total / tokens}
+            pairs.append(torch.stack([image.shared, self._text(images, self.val.study_ids).shared]))
+            samples += images.samples[images.owner.cpu().numpy()].tolist()
+        reports, findings = [self.val.references[s] for s in samples], [self.val_findings[s] for s in samples]
+        image_vectors, text_vectors = torch.cat(pairs, dim=1)
+        aligned = alignment(image_vectors, text_vectors, reports, findings)
+        return {"score": -total / tokens, "caption": total / tokens, **aligned}

@@ -1,6 +1,6 @@
 """KCLVA (Zhu and Lu)."""
 
-from typing import Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
@@ -30,6 +30,12 @@ class KclvaTrain(TransformerSchedule):
     """Rarer training words are never written."""
     max_words: int = Field(100, ge=4)
     """The decoder's longest report, punctuation included."""
+    portable: bool = True
+    """Learn to write no sentence that is broken or cites an earlier study. false is the paper."""
+    attested: int = Field(4, ge=0, le=8)
+    """Every run of so many words in a sentence must occur in a training sentence. 0 is the paper."""
+    steer: bool = True
+    """Add the study's aligned vector to every word that the decoder reads. false is the paper."""
     contrastive: KclvaContrast = KclvaContrast()
     distillation_temperature: PositiveFloat = 2.0
     """τ of Eq. 26."""
@@ -62,6 +68,7 @@ class KclvaGenerate(Section):
 class KclvaParams(GeneratorParams):
     """KCLVA: knowledge-enhanced contrastive learning and view-specific attention."""
 
+    earlier: ClassVar[dict[str, Any]] = {"portable": False, "attested": 0, "steer": False}
     train: KclvaTrain = KclvaTrain()
     generate: KclvaGenerate = KclvaGenerate()
 

@@ -1,8 +1,9 @@
-"""The training reports as KCLVA's text student and text teacher see them."""
+"""The reports as KCLVA's text student and text teacher see them."""
 
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
@@ -22,8 +23,6 @@ class TextBatch:
     """(studies, tokens)."""
     kinds: Tensor
     """(radiographs, tokens): see `token_kinds`."""
-    teacher: Tensor
-    """(radiographs, teacher width)."""
 
 
 class Texts(nn.Module):
@@ -31,17 +30,21 @@ class Texts(nn.Module):
 
     def __init__(self, materials: Materials, fine_tune: bool) -> None:
         super().__init__()
-        studies = materials.train.study_ids
-        tokens = materials.table("text_features", "tokens").set_index("study_id").loc[studies]
+        splits = materials.train, materials.val
+        tokens = pd.concat([materials.table("text_features", "tokens", split) for split in splits])
+        self.rows = {study: row for row, study in enumerate(tokens["study_id"])}
         self.ids, self.first_state = tokens["ids"].tolist(), tokens["first_state"].tolist()
         self.starts, self.ends = tokens["starts"].tolist(), tokens["ends"].tolist()
-        terms = materials.table("terms", "terms")
+        terms = pd.concat([materials.table("terms", "terms", split) for split in splits])
         spans, by_study = terms[["start", "end", "views"]].to_numpy(), terms.groupby("study_id").indices
-        self.terms = [spans[by_study.get(study, [])] for study in studies]
+        self.terms = [spans[by_study.get(study, [])] for study in self.rows]
         self.views = materials.views
         self.teacher = materials.array("teachers", "text")
         self.teacher_rows = (
-            materials.table("teachers", "text").set_index("study_id").loc[studies, "row"].to_numpy()
+            materials.table("teachers", "text")
+            .set_index("study_id")
+            .loc[materials.train.study_ids, "row"]
+            .to_numpy()
         )
         self.trunk: TextEncoder | None = None
         if fine_tune:
@@ -51,27 +54,27 @@ class Texts(nn.Module):
             self.states = materials.array("text_features", "states")
         self.width = self.trunk.width if self.trunk else self.states.shape[1]
 
-    def forward(self, images: ImageBatch) -> TextBatch:
-        device = images.owner.device
-        ids = [self.ids[sample].tolist() for sample in images.samples]
+    def taught(self, images: ImageBatch) -> Tensor:
+        """(radiographs, teacher width): the text teacher's vectors for a training batch."""
+        rows = self.teacher_rows[images.samples[images.owner.cpu().numpy()]]
+        return torch.from_numpy(self.teacher[rows].astype(np.float32)).to(images.owner.device)
+
+    def forward(self, images: ImageBatch, studies: list[str]) -> TextBatch:
+        """`studies` names those of the batch's split."""
+        device, reports = images.owner.device, np.array([self.rows[studies[s]] for s in images.samples])
+        ids = [self.ids[report].tolist() for report in reports]
         if self.trunk:
             states = self.trunk(ids)
         else:
-            firsts = [self.first_state[sample] for sample in images.samples]
+            firsts = [self.first_state[report] for report in reports]
             cached = [
                 torch.tensor(self.states[first : first + len(own)])
                 for first, own in zip(firsts, ids, strict=True)
             ]
             states = pad_sequence(cached, batch_first=True).to(device).float()
         mask = torch.arange(states.shape[1]) < torch.tensor([len(own) for own in ids])[:, None]
-        samples = images.samples[images.owner.cpu().numpy()]
         kinds = [
-            torch.from_numpy(
-                token_kinds(self.starts[sample], self.ends[sample], self.terms[sample], self.views[row])
-            )
-            for sample, row in zip(samples, images.rows, strict=True)
+            torch.from_numpy(token_kinds(self.starts[own], self.ends[own], self.terms[own], self.views[row]))
+            for own, row in zip(reports[images.owner.cpu().numpy()], images.rows, strict=True)
         ]
-        teacher = torch.from_numpy(self.teacher[self.teacher_rows[samples]].astype(np.float32))
-        return TextBatch(
-            states, mask.to(device), pad_sequence(kinds, batch_first=True).to(device), teacher.to(device)
-        )
+        return TextBatch(states, mask.to(device), pad_sequence(kinds, batch_first=True).to(device))

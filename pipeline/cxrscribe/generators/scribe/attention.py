@@ -41,7 +41,11 @@ class AttentionHeads(nn.Module):
 
     def forward(self, patches: Tensor, images: ImageBatch) -> tuple[Tensor, Tensor]:
         """Logits (folds, studies, findings) and attention (folds, studies, findings, 2 × patches)."""
-        views, present = images.by_view(torch.bmm(patches, self.whitening[images.lateral.long()]))
+        axes = self.whitening.unbind()
+        whitened = [
+            own @ axes[lateral] for own, lateral in zip(patches, images.lateral.tolist(), strict=True)
+        ]
+        views, present = images.by_view(torch.stack(whitened))
         x, visible = views.flatten(1, 2), present.repeat_interleave(patches.shape[1], dim=1)
         x = x * self.dropout(torch.ones_like(x[:, :1]))
         hidden = F.gelu((x.flatten(0, 1) @ self.hidden).unflatten(1, x.shape[:2]) + self.place)

@@ -2,18 +2,19 @@
 
 from typing import Self
 
-import numpy as np
-import pandas as pd
 import torch
 
 from cxrscribe.generators.common.base import Blueprint, Generator, Loop
 from cxrscribe.generators.common.batch import ImageBatch
+from cxrscribe.generators.common.claims import Hierarchy
 from cxrscribe.generators.common.materials import Materials
 from cxrscribe.generators.common.report import Report, Sentence
+from cxrscribe.generators.teaser.gallery import read_gallery
 from cxrscribe.generators.teaser.network import TeaserNetwork, Topics
 from cxrscribe.generators.teaser.objective import TeaserObjective
 from cxrscribe.generators.teaser.params import TeaserGenerate, TeaserParams, TeaserTrain
 from cxrscribe.generators.teaser.retrieval import Retriever
+from cxrscribe.generators.teaser.validation import Validation
 
 
 class Model(Generator):
@@ -28,19 +29,20 @@ class Model(Generator):
 
     @classmethod
     def fit(cls, materials: Materials, params: TeaserTrain, loop: Loop) -> Self:
-        names = ("common", "rare")
-        parts = [materials.table("partition", name).assign(rare=name == "rare") for name in names]
-        table = pd.concat(parts, ignore_index=True)[
-            ["text", "prose", "frequency", "rare", "whole", "sources"]
-        ]
-        vectors = torch.from_numpy(np.concatenate([materials.array("partition", name) for name in names]))
+        hierarchy = Hierarchy(materials.table("terms", "concepts"))
+        table, vectors = read_gallery(materials, hierarchy, params)
         model = cls(
             params, Blueprint(materials.encoder, {"sentence_width": vectors.shape[1]}, {"gallery": table})
         )
-        model.retriever.gallery.copy_(vectors)
+        model.retriever.gallery.copy_(torch.from_numpy(vectors))
         if model.network.vision:
             model.network.vision.prepare(materials.train.images)
-        loop(TeaserObjective(model.network, model.retriever, materials), materials.train.images, params)
+        validation = Validation(model.network, model.retriever, materials, hierarchy)
+        loop(
+            TeaserObjective(model.network, model.retriever, materials, validation),
+            materials.train.images,
+            params,
+        )
         return model
 
     def generate(self, images: ImageBatch, params: TeaserGenerate) -> list[Report]:

@@ -26,6 +26,16 @@ def topic_contrastive_loss(
     return -both.sum() / max(len(topics), 1)
 
 
+def gallery_loss(topics: Tensor, gallery: Tensor, alike: Tensor, temperature: float) -> Tensor:
+    """Ours: each topic's cross-entropy for retrieving any of the sentences that its row of `alike` marks.
+
+    Eq. 9 alone is least at the mean of all that a query has matched, where it retrieves one hub for all.
+    """
+    logits = topics @ gallery.T / temperature
+    lost = logits.logsumexp(dim=1) - logits.masked_fill(~alike, -torch.inf).logsumexp(dim=1)
+    return lost.sum() / max(len(topics), 1)
+
+
 def selection_loss(logits: Tensor, selected: Tensor, counts: Tensor, samples: int) -> Tensor:
     """Eq. 7's Distribution-Balanced loss, averaged over all (studies, queries).
 

@@ -6,38 +6,47 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from cxrscribe.evaluation.metrics.overlap import bleu, rouge_l
 from cxrscribe.generators.common.base import Objective
 from cxrscribe.generators.common.batch import ImageBatch
 from cxrscribe.generators.common.materials import Materials
-from cxrscribe.generators.teaser.losses import selection_loss, similarity_loss, topic_contrastive_loss
+from cxrscribe.generators.teaser.losses import (
+    gallery_loss,
+    selection_loss,
+    similarity_loss,
+    topic_contrastive_loss,
+)
 from cxrscribe.generators.teaser.matcher import match
 from cxrscribe.generators.teaser.network import TeaserNetwork
-from cxrscribe.generators.teaser.params import TeaserGenerate
 from cxrscribe.generators.teaser.retrieval import Retriever
+from cxrscribe.generators.teaser.validation import Validation
 from cxrscribe.runtime import ranks
-from cxrscribe.text.protocols import r2gen_tokens
 
-_THRESHOLDS = (0.4, 0.43, 0.45, 0.47, 0.49, 0.52, 0.56, 0.62, 0.7)
-# An epoch is scored by validation BLEU-4 + ROUGE-L, plus this many times their lead over shuffled images.
-_LEAD_WEIGHT = 3
+_GALLERY_TEMPERATURE = 0.05
+_MOST_CANDIDATES = 4096
 
 
 class TeaserObjective(Objective):
     counts: Tensor
     """In how many samples each query was selected in the last epoch."""
+    kinds: Tensor
+    """Equal for gallery rows that assert the same findings, and -1 where there is none."""
     tally: Tensor
     """This epoch and rank so far, per query: selections, matches, and the sum of the matches' positions."""
 
-    def __init__(self, network: TeaserNetwork, retriever: Retriever, materials: Materials) -> None:
+    def __init__(
+        self, network: TeaserNetwork, retriever: Retriever, materials: Materials, validation: Validation
+    ) -> None:
         super().__init__()
         self.network, self.retriever, self.params = network, retriever, retriever.params
-        self.val, self.prose = materials.val, retriever.table["prose"].to_numpy()
-        self.val_tokens = [r2gen_tokens(text) for text in materials.val.references]
+        self.validation = validation
         sentences = materials.table("preprocess", "sentences").sort_values(["study_id", "position"])
         rows = pd.Index(retriever.table["text"]).get_indexer(sentences["text"])
         by_study, none = sentences.groupby("study_id").indices, np.empty(0, int)
         self.reports = [rows[by_study.get(study, none)] for study in materials.train.study_ids]
+        learned = retriever.table["learned"].to_numpy()
+        self.reports = [own[learned[own]] for own in self.reports]
+        kinds = pd.factorize(retriever.table["asserts"].map(tuple))[0]
+        self.register_buffer("kinds", torch.from_numpy(np.where(retriever.asserts, kinds, -1)), False)
         queries = len(retriever.place)
         self.register_buffer("counts", torch.full((queries,), sum(map(len, self.reports)) / queries))
         self.register_buffer("tally", torch.zeros(3, queries))
@@ -75,7 +84,24 @@ class TeaserObjective(Objective):
         contrastive = topic_contrastive_loss(matched, sentences, negatives, params.temperature)
         selection = selection_loss(topics.logits, selected, self.counts, len(self.reports))
         total = similarity + params.contrastive_weight * contrastive + params.selection_weight * selection
-        return {"loss": total, "similarity": similarity, "contrastive": contrastive, "selection": selection}
+        parts = {"similarity": similarity, "contrastive": contrastive, "selection": selection}
+        if params.gallery_weight:
+            parts["gallery"] = sum(
+                (self._gallery_loss(matched, rows, own.rows) for own in retriever.groups), 0 * total
+            )
+            total = total + params.gallery_weight * parts["gallery"]
+        return {"loss": total, **parts}
+
+    def _gallery_loss(self, topics: Tensor, rows: Tensor, group: slice) -> Tensor:
+        """Of the matches in this gallery that assert a finding. Of a large gallery, a sample competes."""
+        own = (rows >= group.start) & (rows < group.stop) & (self.kinds[rows] >= 0)
+        candidates = torch.arange(group.start, group.stop, device=rows.device)
+        if len(candidates) > _MOST_CANDIDATES:
+            drawn = torch.randint(group.start, group.stop, (_MOST_CANDIDATES,)).to(rows.device)
+            candidates = torch.cat([rows[own], drawn])
+        alike = self.kinds[rows[own], None] == self.kinds[candidates]
+        gallery = self.retriever.gallery[candidates].float()
+        return gallery_loss(topics[own], gallery, alike, _GALLERY_TEMPERATURE)
 
     def finish_epoch(self) -> dict[str, float]:
         """Renew the statistics, choose the threshold, and score the epoch."""
@@ -86,33 +112,4 @@ class TeaserObjective(Objective):
         rare = slice(self.params.common_queries, None)
         rare_share = float(matches[rare].mean()) / len(self.reports) if self.params.rare_queries else 0
         self.tally.zero_()
-
-        batches = [self.network(images) for images in self.val.images.batches(self.tally.device)]
-        # Overlap would never choose to write a rare sentence, so τr reproduces their share in training.
-        if rare_share:
-            probabilities = torch.cat([topics.logits[:, rare] for topics in batches]).sigmoid()
-            retriever.thresholds[1] = probabilities.quantile(1 - rare_share)
-        written: dict[float, list[list[str]]] = {threshold: [] for threshold in _THRESHOLDS}
-        for topics in batches:
-            rows = retriever.retrieve(topics, self.params.validation)
-            for threshold, reports in written.items():
-                settings = TeaserGenerate(**dict(self.params.validation), common_threshold=threshold)
-                chosen = retriever.choose(topics, rows, settings)
-                for own, queries in zip(rows, chosen, strict=True):
-                    reports.append(r2gen_tokens(" ".join(self.prose[own[queries]])))
-        overlap, threshold = max(
-            (self._overlap(reports), threshold) for threshold, reports in written.items()
-        )
-        retriever.thresholds[0] = threshold
-        # Overlap alone would keep the first epoch, which writes one report for everybody.
-        reports, half = written[threshold], len(self.val_tokens) // 2
-        lead = overlap - self._overlap(reports[half:] + reports[:half])
-        return {
-            "score": overlap + _LEAD_WEIGHT * lead,
-            "overlap": overlap,
-            "lead": lead,
-            "threshold": threshold,
-        }
-
-    def _overlap(self, reports: list[list[str]]) -> float:
-        return bleu(reports, self.val_tokens)[3] + rouge_l(reports, self.val_tokens)
+        return self.validation(rare_share)

@@ -45,6 +45,14 @@ class TeaserTrain(TransformerSchedule):
     """Weight of the selection probability in the matching cost. 0 gives Eq. 6 as printed."""
     also_selected: Fraction = 0.9
     """A query above this cosine to a matched one counts as selected too. 1 switches that off."""
+    gallery_weight: NonNegativeFloat = 0.1
+    """Weight of a loss by which a topic prefers its finding to the rest of its gallery. 0 is the paper."""
+    rare_findings_only: bool = True
+    """A rare sentence that asserts no finding is neither learned nor written. false is the paper."""
+    portable: bool = True
+    """Never write a sentence that cites an earlier study or is broken. false is the paper."""
+    clinical_weight: NonNegativeFloat = 0.5
+    """Worth of findings F1 beside BLEU-4 + ROUGE-L, in choosing the epoch and thresholds. 0 is the paper."""
     validation: Retrieval = Retrieval()
     """How validation reports are written to choose the epoch and τc. Training never reads `generate`."""
 
@@ -52,6 +60,9 @@ class TeaserTrain(TransformerSchedule):
 class TeaserGenerate(Retrieval):
     common_threshold: Fraction | None = None
     """τc of Eq. 8. null takes the value with the best validation overlap."""
+    finding_threshold: Fraction | None = None
+    """τc for a common sentence that asserts a finding. null is `common_threshold` if that is given, and
+    else the value chosen on validation."""
     rare_threshold: Fraction | None = None
     """τr of Eq. 8. null makes rare sentences as frequent on validation as they are in training."""
 
@@ -63,4 +74,4 @@ class TeaserParams(GeneratorParams):
     generate: TeaserGenerate = TeaserGenerate()
 
     def needs(self) -> list[str]:
-        return [self.train.image_stage, "preprocess", "partition"]
+        return [self.train.image_stage, "preprocess", "partition", "terms"]

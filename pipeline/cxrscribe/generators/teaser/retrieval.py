@@ -42,10 +42,9 @@ def select_queries(
 ) -> list[int]:
     """One study's speaking queries, the likeliest first. `cosine` compares its topics in pairs."""
     kept: list[int] = []
-    ranked = [query for query in np.argsort(-probability, kind="stable") if rows[query] >= 0]
-    for rank, query in enumerate(ranked):
-        if rank >= at_least and probability[query] <= thresholds[query]:
-            continue
+    ranked = np.argsort(-probability, kind="stable")
+    ranked = ranked[rows[ranked] >= 0]
+    for query in ranked[(np.arange(len(ranked)) < at_least) | (probability > thresholds)[ranked]]:
         if all(
             1 - cosine[query, other] >= duplicate_distance and rows[query] != rows[other] for other in kept
         ):
@@ -63,7 +62,7 @@ class Retriever(nn.Module):
     place: Tensor
     """Each query's mean position in the training reports."""
     thresholds: Tensor
-    """τc and τr, as chosen on validation."""
+    """τc, τr and the τc of findings, as chosen on validation. Format 1 lacks the last."""
 
     def __init__(self, params: TeaserTrain, table: pd.DataFrame, width: int) -> None:
         super().__init__()
@@ -76,11 +75,14 @@ class Retriever(nn.Module):
                 Group(slice(params.common_queries, queries), slice(common, len(table))),
             ][: 2 if params.rare_queries else 1]
         self.register_buffer("gallery", torch.zeros(len(table), width, dtype=torch.float16))
-        # A sentence with a placeholder cut out is learned from, but never printed with its gap.
-        self.register_buffer("usable", torch.tensor(table["whole"].to_numpy()), persistent=False)
+        current = "asserts" in table
+        self.asserts = table["asserts"].map(len).to_numpy() > 0 if current else np.zeros(len(table), bool)
+        self.register_buffer(
+            "usable", torch.tensor(table["usable" if current else "whole"].to_numpy()), False
+        )
         self.register_buffer("frequency", torch.tensor(table["frequency"].to_numpy()), persistent=False)
         self.register_buffer("place", torch.full((queries,), 0.5))
-        self.register_buffer("thresholds", torch.full((2,), 0.5))
+        self.register_buffer("thresholds", torch.full((2 + current,), 0.5))
 
     def retrieve(self, topics: Topics, params: Retrieval) -> np.ndarray:
         """(studies, queries): the gallery row that each query would write."""
@@ -89,17 +91,22 @@ class Retriever(nn.Module):
 
     def choose(self, topics: Topics, rows: np.ndarray, params: TeaserGenerate) -> list[list[int]]:
         """Each study's speaking queries: selected, de-duplicated and sorted."""
-        given = params.common_threshold, params.rare_threshold
-        common, rare = (
-            own if value is None else value
-            for value, own in zip(given, self.thresholds.tolist(), strict=True)
+        common, rare, *finding = self.thresholds.tolist()
+        common, rare, finding = (
+            next(value for value in own if value is not None)
+            for own in (
+                (params.common_threshold, common),
+                (params.rare_threshold, rare),
+                (params.finding_threshold, params.common_threshold, *finding, common),
+            )
         )
-        counts = self.params.common_queries, self.params.rare_queries
-        thresholds = np.repeat([common, rare if self.params.separable else common], counts)
+        thresholds = np.where(self.asserts[rows], finding, common)
+        if self.params.separable:
+            thresholds[:, self.params.common_queries :] = rare
         probabilities, place = topics.logits.sigmoid().cpu().numpy(), self.place.tolist()
         cosines = (topics.embeddings @ topics.embeddings.mT).cpu().numpy()
         chosen = [
-            select_queries(probability, thresholds, own, cosine, params.at_least, params.duplicate_distance)
-            for probability, own, cosine in zip(probabilities, rows, cosines, strict=True)
+            select_queries(*own, params.at_least, params.duplicate_distance)
+            for own in zip(probabilities, thresholds, rows, cosines, strict=True)
         ]
         return [sorted(queries, key=place.__getitem__) for queries in chosen] if params.sort else chosen
