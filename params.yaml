@@ -95,7 +95,7 @@ adapt:
     # Temp_base of Eq. 23.
     temperature: 0.07
     # θ of Eq. 20–22: pairs more similar than this are positives.
-    threshold: 0.5
+    threshold: 0.3
     # γ₁ of Eq. 15 and 22.
     reliability: 0.7
     # λ_diag of Eq. 16.
@@ -143,9 +143,9 @@ terms:
 # Similarity of terms and of radiographs (KCLVA Eq. 1).
 similarity:
   # Weight of a normal statement or a denial, where a finding or device that is there weighs 1.
-  normal_weight: 0.1
+  normal_weight: 0.03
   # Weight of a mention of anatomy.
-  anatomy_weight: 0.02
+  anatomy_weight: 0.006
   # The whole radiograph × radiograph matrix is written too, for up to this many images.
   dense_limit: 10000
 
@@ -227,6 +227,16 @@ teaser:
     match_probability: 0.5
     # A query above this cosine to a matched one counts as selected too. 1 switches that off.
     also_selected: 0.9
+    # Weight of a loss by which a topic prefers its finding to the rest of its gallery. 0 is the
+    # paper.
+    gallery_weight: 0.1
+    # A rare sentence that asserts no finding is neither learned nor written. false is the paper.
+    rare_findings_only: true
+    # Never write a sentence that cites an earlier study or is broken. false is the paper.
+    portable: true
+    # Worth of findings F1 beside BLEU-4 + ROUGE-L, in choosing the epoch and thresholds. 0 is the
+    # paper.
+    clinical_weight: 0.5
     # How validation reports are written to choose the epoch and τc. Training never reads
     # `generate`.
     validation:
@@ -251,6 +261,9 @@ teaser:
     sort: true
     # τc of Eq. 8. null takes the value with the best validation overlap.
     common_threshold: null
+    # τc for a common sentence that asserts a finding. null is `common_threshold` if that is given,
+    # and else the value chosen on validation.
+    finding_threshold: null
     # τr of Eq. 8. null makes rare sentences as frequent on validation as they are in training.
     rare_threshold: null
 
@@ -289,11 +302,17 @@ kclva:
     min_word_count: 3
     # The decoder's longest report, punctuation included.
     max_words: 100
+    # Learn to write no sentence that is broken or cites an earlier study. false is the paper.
+    portable: true
+    # Every run of so many words in a sentence must occur in a training sentence. 0 is the paper.
+    attested: 4
+    # Add the study's aligned vector to every word that the decoder reads. false is the paper.
+    steer: true
     contrastive:
       # Temp_base of Eq. 23.
       temperature: 0.07
       # θ of Eq. 20–22: pairs more similar than this are positives.
-      threshold: 0.5
+      threshold: 0.3
       # γ₁ of Eq. 15 and 22.
       reliability: 0.7
       # λ_diag of Eq. 16.

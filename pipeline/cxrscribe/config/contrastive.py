@@ -8,7 +8,7 @@ from cxrscribe.config.base import Fraction, Section
 class ContrastiveParams(Section):
     temperature: PositiveFloat = 0.07
     """Temp_base of Eq. 23."""
-    threshold: float = Field(0.5, ge=0, lt=1)
+    threshold: float = Field(0.3, ge=0, lt=1)
     """θ of Eq. 20–22: pairs more similar than this are positives."""
     reliability: Fraction = 0.7
     """γ₁ of Eq. 15 and 22."""
