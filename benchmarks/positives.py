@@ -36,7 +36,9 @@ def main() -> None:
         tables = similarity_tables(terms, concepts, images, params)
         block = RadiographSimilarity.of(*tables, len(images), view_filter=True).block(rows, rows)
         for threshold in (0.3, 0.4, 0.5, 0.7):
-            table.append([weight, threshold, *((block > threshold)[own & apart].mean() for own in kinds.values())])
+            table.append(
+                [weight, threshold, *((block > threshold)[own & apart].mean() for own in kinds.values())]
+            )
     print(tabulate(table, ["normal_weight", "θ", *kinds], "github", floatfmt=".2f"))
 
 

@@ -53,9 +53,14 @@ def test_each_switch_changes_the_trained_blocks(built, copy, settings, change):
     assert not np.array_equal(before["blocks.0.mlp.fc1.weight"], after["blocks.0.mlp.fc1.weight"])
 
 
-def test_more_blocks_than_there_are_is_refused(copy, settings):
-    with pytest.raises(CxrscribeError, match="is 3, but 2 blocks lead to"):
-        rerun(copy, settings, {"adapt": {"blocks": 3}}, "adapt")
+@pytest.mark.parametrize(
+    ("change", "blocks", "said"),
+    [({"blocks": 3}, 2, "only 2 lead to"), ({"min_studies": 99}, 0, "stays frozen")],
+)
+def test_what_cannot_be_trained_is_named(copy, settings, capsys, change, blocks, said):
+    rerun(copy, settings, {"adapt": change}, "adapt")
+    assert json.loads((copy / "data/adapt/adaptation.json").read_text())["blocks"] == blocks
+    assert said in capsys.readouterr().err
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(copy, settings, monkeypatch, capsys):

@@ -12,7 +12,6 @@ from cxrscribe.adaptation.objectives import Adaptation, Contrastive, Findings, R
 from cxrscribe.config.adapt import AdaptParams
 from cxrscribe.encoders.adapted import Adapted
 from cxrscribe.encoders.text import TextEncoder, tokenize
-from cxrscribe.errors import CxrscribeError
 from cxrscribe.generators.common.arrays import Indexed
 from cxrscribe.generators.common.base import Loop
 from cxrscribe.generators.common.batch import ImageSet
@@ -44,11 +43,6 @@ def adapt(
 
     targets = Targets(materials, params.min_studies)
     val_claims = report_claims(materials, materials.val, targets.hierarchy)
-    if params.loss == "findings" and not targets.findings:
-        raise CxrscribeError(
-            f"No finding occurs in {params.min_studies} training studies: lower adapt.min_studies, "
-            "or set adapt.blocks=0."
-        )
     (train, samples), (val, val_samples) = (
         read(materials.train.images, "train"),
         read(materials.val.images, "val"),

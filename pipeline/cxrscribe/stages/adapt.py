@@ -7,7 +7,8 @@ from cxrscribe.config.adapt import AdaptParams
 from cxrscribe.config.similarity import SimilarityParams
 from cxrscribe.encoders.adapted import WEIGHTS, Adapted
 from cxrscribe.encoders.image import Encoder, pretrained
-from cxrscribe.errors import CxrscribeError
+from cxrscribe.generators.common.materials import Materials
+from cxrscribe.generators.common.targets import Targets
 from cxrscribe.io.artifacts import read_table, write_json, write_tensors
 from cxrscribe.io.fingerprint import fingerprint
 from cxrscribe.knowledge.incidence import similarity_tables
@@ -32,27 +33,31 @@ def run() -> None:
 
 
 def _adapt() -> None:
-    params, spec = paths.section("adapt", AdaptParams), encoder_spec()
-    frozen = pretrained(spec)
-    available = len(frozen.blocks())
-    blocks = available if params.blocks < 0 or not available else params.blocks
-    if blocks > available:
-        raise CxrscribeError(
-            f"adapt.blocks is {blocks}, but {available} blocks lead to features.layers: give at most that."
+    params, frozen = paths.section("adapt", AdaptParams), pretrained(encoder_spec())
+    materials, available = materials_with(frozen.spec, _READS), len(frozen.blocks())
+    blocks, doubt = min(params.blocks, available) if params.blocks > 0 else available, ""
+    if not available:
+        doubt = f"{frozen.spec.name} names no blocks that could be trained, so it stays frozen"
+    elif params.loss == "findings" and not Targets(materials, params.min_studies).findings:
+        blocks, doubt = (
+            0,
+            "no finding occurs in adapt.min_studies training studies, so the encoder stays frozen",
         )
+    elif blocks < params.blocks:
+        doubt = f"adapt.blocks is {params.blocks}, but only {available} lead to features.layers"
+    elif materials.labelled and params.loss != "findings":
+        doubt = f"adapt.loss {params.loss} needs reports, so it does not use data.labelled"
+    if doubt and ranks.is_first():
+        note(f"warning: {doubt}.")
     if blocks:
-        _train(frozen, blocks, params)
-    elif ranks.is_first():
-        note(f"warning: {spec.name} names no blocks that could be trained, so it stays frozen.")
+        _train(frozen, blocks, materials, params)
     if ranks.is_first():
         write_json(paths.ADAPT / "adaptation.json", {"blocks": blocks})
 
 
-def _train(frozen: Encoder, blocks: int, params: AdaptParams) -> None:
+def _train(frozen: Encoder, blocks: int, materials: Materials, params: AdaptParams) -> None:
     torch.manual_seed(params.seed)
-    encoder, materials = Adapted(frozen, blocks).to(device()), materials_with(frozen.spec, _READS)
-    if materials.labelled and params.loss != "findings" and ranks.is_first():
-        note(f"warning: adapt.loss {params.loss} needs reports, so it does not use data.labelled.")
+    encoder = Adapted(frozen, blocks).to(device())
     sources = [paths.DATA / name for name in ("cohort", *_READS, "watch/adapt.json", "code/adapt.json")]
     identity = params.model_dump_json() + repr(frozen.spec) + "".join(map(fingerprint, sources))
     params = params.model_copy(update={"text_encoder": paths.model_name(params.text_encoder)})

@@ -18,6 +18,7 @@ def prefetch(params: Params) -> Iterator[tuple[str, Path | str]]:
         (params.features.encoder, params.features.revision, fetch_image_encoder),
         (params.embed.encoder, "main", fetch_sentence_encoder),
         (params.text_features.encoder, "main", fetch_text_encoder),
+        (params.adapt.text_encoder if params.adapt.loss != "findings" else None, "main", fetch_text_encoder),
         (params.teachers.text, "main", fetch_text_encoder),
         (params.teachers.image, "main", fetch_image_encoder),
     ]
