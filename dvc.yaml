@@ -32,7 +32,7 @@ stages:
   images:
     cmd: ${run} images
     deps:
-      - data/ingest/images.parquet
+      - data/ingest/contents.parquet
       - data/code/images.json
     params:
       - images
@@ -198,6 +198,8 @@ stages:
       - data/text_features
       - data/teachers
       - data/watch/generators.json
+      - data/watch/features.json
+      - data/watch/text_features.json
       - data/code/inputs.json
     outs:
       - data/inputs

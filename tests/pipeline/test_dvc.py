@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import statistics
 import subprocess
@@ -110,9 +111,12 @@ def test_a_clone_trains_on_pulled_artifacts_without_the_raw_data(survivor, tmp_p
             getattr(repo, verb)(remote="disk")
     tiny.write_params(clone, tiny.merged(survivor[1], {"blind": {"train": {"seed": 5}}}))
     assert ran(clone, "repro", "train@blind") == {"source", "train@blind"}
-    tiny.write_params(clone, tiny.merged(survivor[1], {"data": {"root": "../another"}}))
+    moved = {"data": {"root": "../another"}, "blind": {"train": {"seed": 5}}}
+    tiny.write_params(clone, tiny.merged(survivor[1], moved))
     with pytest.raises(CxrscribeError, match="does not exist"):
         tiny.run(clone, "source")
+    shutil.copytree(folder.parent / "corpus", tmp_path / "another", copy_function=shutil.copyfile)
+    assert ran(clone, "repro", "train@teaser") == {"source", "ingest"}
 
 
 @pytest.mark.xdist_group("dvc")

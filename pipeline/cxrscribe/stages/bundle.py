@@ -4,6 +4,7 @@ import json
 import shutil
 
 from cxrscribe.config.data import DataParams
+from cxrscribe.config.encoders import FeaturesParams
 from cxrscribe.config.images import ImagesParams
 from cxrscribe.generators.common.description import read_description
 from cxrscribe.generators.sections import section_of
@@ -29,7 +30,8 @@ def run(name: str) -> None:
         weights = pretrained(EncoderSpec(**encoder | {"adapted": 0})).state_dict()
         write_tensors(folder / "encoder.safetensors", {key: value.numpy() for key, value in weights.items()})
     elif encoder and encoder["revision"] is None:
-        shutil.copytree(encoder["name"], folder / "encoder", ignore=shutil.ignore_patterns(".*"))
+        local = paths.model_here(encoder["name"], paths.section("features", FeaturesParams).encoder)
+        shutil.copytree(local, folder / "encoder", ignore=shutil.ignore_patterns(".*"))
     code = Sources().code_of(plugins_of(description))
     for file, source in code.files.items():
         if not file.startswith("cxrscribe/"):

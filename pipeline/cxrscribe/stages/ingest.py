@@ -1,6 +1,5 @@
 """Read the corpus at `data.root`, split it, and list all that is left out."""
 
-import hashlib
 import json
 import os
 import shutil
@@ -11,14 +10,15 @@ import pandas as pd
 
 from cxrscribe.config.data import DEMO, DRAWN, DataParams
 from cxrscribe.corpus.cautions import cautions
-from cxrscribe.corpus.digest import stamp
 from cxrscribe.corpus.layouts import read_corpus
 from cxrscribe.corpus.model import Corpus, CorpusName, Split
 from cxrscribe.corpus.selection import require_studies, select
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.io.artifacts import write_json, write_table
+from cxrscribe.io.fingerprint import fingerprint
 from cxrscribe.runtime.progress import note
 from cxrscribe.workspace import paths
+from cxrscribe.workspace.contents import content_digests
 
 
 def run() -> None:
@@ -50,11 +50,15 @@ def _draw(name: str, params: DataParams) -> Corpus:
     return corpus
 
 
-def _locate(path: str, synthetic: bool) -> tuple[str, str]:
-    """A file's path and stamp. The demo is drawn anew in each copy of a workspace, and must look the same."""
-    if synthetic:
-        return Path(os.path.relpath(path)).as_posix(), hashlib.sha256(Path(path).read_bytes()).hexdigest()
-    return os.path.abspath(path), stamp(path)
+def _images(corpus: Corpus) -> pd.DataFrame:
+    """The demo is drawn anew in each copy of a workspace, and must look the same."""
+    rows = [(i.image_id, s.study_id, str(i.view), i.path) for s in corpus.studies.values() for i in s.images]
+    table = pd.DataFrame(rows, columns=["image_id", "study_id", "view", "path"])
+    if corpus.name in DRAWN:
+        files = [Path(os.path.relpath(path)) for path in table["path"]]
+        return table.assign(path=list(map(Path.as_posix, files)), stamp=list(map(fingerprint, files)))
+    absolute = list(map(os.path.abspath, table["path"]))
+    return table.assign(path=absolute, stamp=content_digests(absolute, "image"))
 
 
 def _write(corpus: Corpus, params: DataParams) -> None:
@@ -62,16 +66,13 @@ def _write(corpus: Corpus, params: DataParams) -> None:
     synthetic = corpus.name in DRAWN
     reports = [(s.study_id, s.patient, str(s.split), s.report.text(params.section), s.mesh) for s in studies]
     indications = [(study.study_id, study.indication) for study in studies]
-    images = [
-        (image.image_id, study.study_id, str(image.view), *_locate(image.path, synthetic))
-        for study in studies
-        for image in study.images
-    ]
+    images = _images(corpus)
     excluded = [(problem.study_id, problem.image_id, problem.reason) for problem in corpus.excluded]
     tables = {
         "studies": pd.DataFrame(reports, columns=["study_id", "patient_id", "split", "report", "mesh"]),
         "indications": pd.DataFrame(indications, columns=["study_id", "indication"]),
-        "images": pd.DataFrame(images, columns=["image_id", "study_id", "view", "path", "stamp"]),
+        "images": images,
+        "contents": images.drop(columns="path"),  # what decoding depends on, wherever the files lie
         "excluded": pd.DataFrame(excluded, columns=["study_id", "image_id", "reason"], dtype="str"),
     }
     for name, table in tables.items():

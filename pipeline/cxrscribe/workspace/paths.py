@@ -14,6 +14,7 @@ METRICS = Path("metrics")
 SOURCE = DATA / "source.json"
 WATCH = DATA / "watch"
 CODE = DATA / "code"
+KNOWN_FILES = DATA / ".known"
 INGEST = DATA / "ingest"
 IMAGES = DATA / "images"
 COHORT = DATA / "cohort"
@@ -58,6 +59,11 @@ def user_path(value: str) -> Path:
 def model_name(value: str) -> str:
     """A model's hub name as it stands, or its local folder resolved."""
     return str(user_path(value)) if user_path(value).is_dir() else value
+
+
+def model_here(recorded: str, named: str) -> str:
+    """An artifact may record another machine's folder. `named` is that model as `params.yaml` names it."""
+    return model_name(named) if Path(recorded).is_absolute() else recorded
 
 
 def split_file(folder: Path, generator: str, split: str, suffix: str) -> Path:

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from cxrscribe.config.encoders import FeaturesParams, TextFeaturesParams
 from cxrscribe.encoders.image import EncoderSpec
 from cxrscribe.generators.common.batch import ImageSet
 from cxrscribe.generators.common.materials import Labelled, Materials, Split
@@ -42,13 +43,23 @@ def read_materials(needs: list[str]) -> Materials:
     encoder = None
     if {"images", "features"} & set(needs):
         encoder = EncoderSpec(**read_json(paths.FEATURES / "encoder.json"))
+        named = paths.section("features", FeaturesParams).encoder
+        encoder = replace(encoder, name=paths.model_here(encoder.name, named))
     return materials_with(replace(encoder, adapted=0) if encoder and "images" in needs else encoder, needs)
 
 
 def materials_with(encoder: EncoderSpec | None, needs: list[str]) -> Materials:
     folders = {stage: paths.DATA / stage for stage in needs if stage != "context"}
     labelled = _labelled(needs) if "labelled" in needs else None
-    return Materials(_split("train", needs), _split("val", needs), encoder, read_views(), folders, labelled)
+    text = _text_encoder() if "text_features" in needs else None
+    splits = _split("train", needs), _split("val", needs)
+    return Materials(*splits, encoder, read_views(), folders, labelled, text)
+
+
+def _text_encoder() -> tuple[str, str]:
+    stored = read_json(paths.TEXT_FEATURES / "encoder.json")
+    name = paths.model_here(stored["name"], paths.section("text_features", TextFeaturesParams).encoder)
+    return name, stored["revision"] or "main"
 
 
 def _labelled(needs: list[str]) -> Labelled | None:

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from cxrscribe.config.data import DRAWN
-from cxrscribe.corpus.digest import digest, stamp
+from cxrscribe.corpus.digest import digest
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.runtime.progress import note
 from cxrscribe.workspace import paths
+from cxrscribe.workspace.contents import content_digests
 from cxrscribe.workspace.params import Params
 
 _MAY_NAME_FILES = ("adapt", "features", "embed", "terms", "text_features", "teachers", "evaluate", "compare")
@@ -47,15 +48,18 @@ def describe_labelled(params: Params) -> dict[str, Any]:
         if (table := _existing("data.labelled", name)).is_dir():
             raise CxrscribeError(f"data.labelled names the folder {name}: give the label table in it.")
         files = table, *(image for study in read_requests(table) for image in study.images)
-        digests[name] = hashlib.sha256(" ".join(stamp(str(file)) for file in files).encode()).hexdigest()
+        contents = content_digests(list(map(str, files)), "labelled")
+        digests[name] = hashlib.sha256(" ".join(contents).encode()).hexdigest()
     return digests
 
 
 def watched_files(params: Params) -> dict[str, dict[str, str]]:
-    """For each section that may name files: those files, and their stamps."""
+    """For each section that may name files: those files, and digests of their contents."""
     values = params.model_dump(mode="json")
+    named = {stage: dict(_files(values[stage])) for stage in _MAY_NAME_FILES}
     return {
-        stage: {str(file): stamp(str(file)) for file in _files(values[stage])} for stage in _MAY_NAME_FILES
+        stage: dict(zip(files, content_digests(list(files.values()), stage), strict=True))
+        for stage, files in named.items()
     }
 
 
@@ -77,11 +81,17 @@ def _existing(key: str, value: str) -> Path:
     return path
 
 
-def _files(value: object) -> Iterator[Path]:
-    """The files that the strings of a section name, themselves or by their folder."""
+def _files(value: object, key: str = "") -> Iterator[tuple[str, str]]:
+    """The files that the strings of a section name, themselves or by their folder, less hidden ones.
+
+    Each comes after a name that does not say where it lies, such as `/encoder/config.json`.
+    """
     if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _files(item)
+        for name, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _files(item, f"{key}/{name}")
     elif isinstance(value, str) and value:
         path = paths.user_path(value)
-        yield from (file for file in sorted([path, *path.rglob("*")]) if file.is_file())
+        for file in sorted([path, *path.rglob("*")]):
+            parts = file.relative_to(path).parts
+            if file.is_file() and not any(part.startswith(".") for part in parts):
+                yield "/".join([key, *parts]), str(file)

@@ -43,6 +43,8 @@ class Materials:
     """The outputs of the stages that the generator's section lists in `needs`."""
     labelled: Labelled | None = None
     """Those of `data.labelled`, if there are any and `needs` lists `labelled`."""
+    text_encoder: tuple[str, str] | None = None
+    """The name and revision by which this machine finds the model of `text_features`, if that is needed."""
 
     def table(self, stage: str, name: str, split: Split | None = None) -> pd.DataFrame:
         """A stage's table. One that names studies is cut to training, or to the split given."""

@@ -12,7 +12,6 @@ from cxrscribe.encoders.text import TextEncoder
 from cxrscribe.generators.common.batch import ImageBatch
 from cxrscribe.generators.common.materials import Materials
 from cxrscribe.generators.kclva.view_attention import token_kinds
-from cxrscribe.io.artifacts import read_json
 
 
 @dataclass(frozen=True)
@@ -48,8 +47,8 @@ class Texts(nn.Module):
         )
         self.trunk: TextEncoder | None = None
         if fine_tune:
-            encoder = read_json(materials.folders["text_features"] / "encoder.json")
-            self.trunk = TextEncoder(encoder["name"], encoder["revision"] or "main")
+            assert materials.text_encoder is not None
+            self.trunk = TextEncoder(*materials.text_encoder)
         else:
             self.states = materials.array("text_features", "states")
         self.width = self.trunk.width if self.trunk else self.states.shape[1]
