@@ -31,14 +31,14 @@ def test_a_wrong_result_in_bf16_fails_the_command_and_the_rest_is_still_tried(mo
     )
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
     monkeypatch.setattr(presets, "preset_values", lambda _: LITTLE)
-    monkeypatch.setattr(machine, "devices", lambda: [torch.device("cpu")])
+    monkeypatch.setattr(machine, "devices", lambda: [torch.device("cpu", 0)])  # passes for another device
     monkeypatch.setenv("DVC_ROOT", str(tmp_path))
     monkeypatch.chdir(tmp_path)
     result = CliRunner().invoke(app, ["doctor", "little"])
-    assert str(result.exception).endswith("as said above: cpu bf16 features."), result.output
+    assert str(result.exception).endswith("as said above: cpu:0 bf16 features."), result.output
     for said in (
-        "cpu fp32 generate teaser: ran",
-        "ok      cpu bf16 train teaser: 0.",
+        "ok      cpu:0 fp32 generate teaser: ",
+        "ok      cpu:0 bf16 train teaser: 0.",
         "s for a batch of 24, 2 epochs",
     ):
         assert said in result.output

@@ -21,6 +21,7 @@ _CPU = torch.device("cpu")
 _SMALL_BATCHES = (2, 4)
 _LONGEST_STEP_SECONDS = 20
 _COPIES = 3  # of each trained weight: its gradient, and AdamW's two moments
+_CPU_OVERHEAD = 1.5  # the process grows by more than what the forward pass keeps
 _TRAIN = LightningLoop.__call__
 
 
@@ -96,6 +97,7 @@ def pace(loop: LightningLoop, objective: Objective, images: ImageSet, schedule: 
     if size > max(_SMALL_BATCHES):
         small, large = (_steps(loop, objective, images, schedule, own) for own in _SMALL_BATCHES)
         each = max(large.saved - small.saved, 0) / (large.batch_size - small.batch_size)
+        each *= _CPU_OVERHEAD if device.type == "cpu" else 1
         peak, seconds = large.peak + each * (size - large.batch_size), large.seconds * size / large.batch_size
         memory.require(f"A batch of {size}", peak, memory.room(device))
         if seconds > _LONGEST_STEP_SECONDS:

@@ -82,11 +82,12 @@ def _measure(step: Step, workspace: Path, device: torch.device) -> tuple[str, fl
     if not step.uses_device:
         run_on(device, workspace, step.name)
         return "", 0
-    trainings: list[tuple[Pace, int, int]] = []
+    trainings: list[tuple[Pace, int, int, float]] = []
     train = LightningLoop.__call__
 
     def probe(loop: LightningLoop, objective: Objective, images: ImageSet, schedule: Schedule) -> None:
-        trainings.append((pace(loop, objective, images, schedule), len(images), schedule.epochs))
+        caching = 0 if step.stage == "train" else meter.last - meter.first  # as of `adapt`'s lower blocks
+        trainings.append((pace(loop, objective, images, schedule), len(images), schedule.epochs, caching))
         if step.stage == "train":
             raise Enough
         train(
@@ -99,10 +100,10 @@ def _measure(step: Step, workspace: Path, device: torch.device) -> tuple[str, fl
     scale = _IU / read_json(workspace / paths.INGEST / "corpus.json")["counts"]["train"]
     if not trainings:
         return memory.gigabytes(meter.peak), (meter.last - meter.first) * scale
-    own, samples, epochs = trainings[0]
+    own, samples, epochs, caching = trainings[0]
     said = f"{memory.gigabytes(own.peak)}, {own.seconds:.2f} s for a batch of {own.batch_size}"
     said += f" (extrapolated from one of {own.tried})" if own.tried else ""
-    return f"{said}, {epochs} epochs", own.seconds * samples * scale / own.batch_size * epochs
+    return f"{said}, {epochs} epochs", (caching + own.seconds * samples / own.batch_size * epochs) * scale
 
 
 def _duration(seconds: float) -> str:
