@@ -13,6 +13,7 @@ from cxrscribe.io.artifacts import write_table
 from cxrscribe.io.tables import write_csv
 from cxrscribe.runtime import ranks
 from cxrscribe.runtime.progress import track
+from cxrscribe.runtime.targets import is_target
 from cxrscribe.workspace import paths
 from cxrscribe.workspace.compute import device, on_ranks
 from cxrscribe.workspace.samples import image_set, read_samples
@@ -31,7 +32,9 @@ def write_reports(name: str, splits: list[str], folder: Path, evidence_folder: P
     generator = load_generator(paths.TRAINED / name).to(device())
     params = paths.section(name, generator.section)
 
-    def write(images: ImageSet, samples: pd.DataFrame, split: str, suffix: str) -> list[Report]:
+    built_in = not is_target(params.target)
+
+    def write(images: ImageSet, split: str) -> list[Report]:
         """Ranks take whole batches, so each study is written once and as a lone process would write it."""
 
         def generate(start: int) -> list[Report]:
@@ -42,18 +45,14 @@ def write_reports(name: str, splits: list[str], folder: Path, evidence_folder: P
         batches = ranks.deal(generate, starts)
         if not ranks.is_first():
             return []
-        reports = [report for batch in track(batches, f"{name}, {split}", len(starts)) for report in batch]
-        table = pd.DataFrame(
-            {"study_id": samples["sample_id"], "report": [report.text for report in reports]}
-        )
-        write_csv(paths.split_file(folder, name, split, suffix), table)
-        return reports
+        return [report for batch in track(batches, f"{name}, {split}", len(starts)) for report in batch]
 
     evidence = []
     for split in splits:
         samples = read_samples(split)
         images = image_set(samples, params.needs())
-        for number, report in enumerate(write(images, samples, split, ".csv")):
+        reports = write(images, split)
+        for number, report in enumerate(reports):
             own = {"split": split, "study_id": samples["sample_id"][number]}
             for position, sentence in enumerate(report.sentences):
                 topic = sentence.topic if number < _STUDIES_WITH_TOPICS else []
@@ -62,11 +61,14 @@ def write_reports(name: str, splits: list[str], folder: Path, evidence_folder: P
                 )
         # Only the images move: what the indication alone gives away must not count as reading them.
         donors = shuffled_order(samples["patient_id"].tolist(), 0)
-        write(
-            replace(images, members=[images.members[donor] for donor in donors]),
-            samples,
-            split,
-            ".shuffled.csv",
-        )
+        if built_in and not any(images.context):  # each report then moves with its images
+            shuffled = reports and [reports[donor] for donor in donors]
+        else:
+            shuffled = write(replace(images, members=[images.members[donor] for donor in donors]), split)
+        for suffix, own in ((".csv", reports), (".shuffled.csv", shuffled)) if ranks.is_first() else ():
+            table = pd.DataFrame(
+                {"study_id": samples["sample_id"], "report": [report.text for report in own]}
+            )
+            write_csv(paths.split_file(folder, name, split, suffix), table)
     if ranks.is_first():
         write_table(evidence_folder / f"{name}.parquet", pd.DataFrame(evidence))

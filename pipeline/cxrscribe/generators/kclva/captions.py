@@ -24,7 +24,7 @@ def caption_texts(materials: Materials, split: Split, portable: bool) -> list[st
 
 def runs_of(captions: Iterable[Sequence[int]], length: int) -> pd.DataFrame:
     """The distinct runs of so many word ids in sentences that hold no unknown word. STOP pads their start."""
-    runs = set()
+    runs: set[tuple[int, ...]] = set()
     for caption in captions:
         sentence = [STOP] * (length - 1)
         for word in (word for word in caption if word not in (START, END)):

@@ -180,7 +180,8 @@ def _folds(patients: list[str], reports: int, params: ScribeTrain) -> np.ndarray
         raise CxrscribeError(
             f"scribe.train.folds is {params.folds}, but training has {len(distinct)} patients: lower it."
         )
-    random, fold = np.random.default_rng(params.seed), {}
+    random = np.random.default_rng(params.seed)
+    fold: dict[str, int] = {}
     for group in (distinct, np.setdiff1d(patients[reports:], distinct)):
         fold |= dict(zip(group.tolist(), random.permutation(len(group)) % params.folds, strict=True))
     return np.array([fold[patient] for patient in patients])

@@ -91,13 +91,13 @@ class Retriever(nn.Module):
 
     def choose(self, topics: Topics, rows: np.ndarray, params: TeaserGenerate) -> list[list[int]]:
         """Each study's speaking queries: selected, de-duplicated and sorted."""
-        common, rare, *finding = self.thresholds.tolist()
+        common, rare, *chosen_for_findings = self.thresholds.tolist()
         common, rare, finding = (
             next(value for value in own if value is not None)
             for own in (
                 (params.common_threshold, common),
                 (params.rare_threshold, rare),
-                (params.finding_threshold, params.common_threshold, *finding, common),
+                (params.finding_threshold, params.common_threshold, *chosen_for_findings, common),
             )
         )
         thresholds = np.where(self.asserts[rows], finding, common)

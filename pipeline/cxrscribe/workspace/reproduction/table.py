@@ -12,7 +12,7 @@ from cxrscribe.workspace.reproduction.designs import design
 from cxrscribe.workspace.reproduction.plan import plan, with_settings
 from cxrscribe.workspace.reproduction.queue import read_scores, run_missing
 from cxrscribe.workspace.reproduction.summary import summarise
-from cxrscribe.workspace.sources import describe_source, watched_files
+from cxrscribe.workspace.sources import describe_labelled, describe_source, watched_files
 
 
 def reproduce(table: str, seeds: int, settings: Sequence[str], split: str, jobs: int) -> str:
@@ -21,7 +21,7 @@ def reproduce(table: str, seeds: int, settings: Sequence[str], split: str, jobs:
     chosen = design(table, params)
     used = list(dict.fromkeys(row.generator for row in chosen.rows))
     code = code_digests(params.model_copy(update={"generators": used}))
-    state = str([code, describe_source(params), watched_files(params)])
+    state = str([code, describe_source(params), describe_labelled(params), watched_files(params)])
     experiments = plan(table, chosen, values, seeds, state)
     run_missing(experiments, settings, jobs)
     runs = defaultdict(list)
