@@ -11,6 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 from cxrscribe.encoders.hub import load_model, quiet_transformers
 from cxrscribe.encoders.kinds import fetch_text_encoder
 from cxrscribe.runtime import ranks
+from cxrscribe.runtime.devices import has_bf16
 from cxrscribe.runtime.progress import track
 
 _BATCH = 32
@@ -48,7 +49,9 @@ class TextEncoder(nn.Module):
 
         @torch.inference_mode()
         def run(indices: list[int]) -> list[tuple[int, np.ndarray]]:
-            states = self([texts[index] for index in indices]).cpu().numpy()
+            device = next(self.parameters()).device
+            with torch.autocast(device.type, torch.bfloat16, enabled=has_bf16(device)):
+                states = self([texts[index] for index in indices]).float().cpu().numpy()
             return [(index, state[: len(texts[index])]) for index, state in zip(indices, states, strict=True)]
 
         order = sorted(range(len(texts)), key=lambda index: len(texts[index]))

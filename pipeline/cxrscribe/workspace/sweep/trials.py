@@ -21,7 +21,7 @@ from cxrscribe.workspace.digests import code_digests
 from cxrscribe.workspace.reproduction.designs import Row
 from cxrscribe.workspace.reproduction.plan import Experiment
 from cxrscribe.workspace.reproduction.queue import outputs, read_scored, run_missing
-from cxrscribe.workspace.sources import describe_source, watched_files
+from cxrscribe.workspace.sources import describe_labelled, describe_source, watched_files
 from cxrscribe.workspace.sweep.grid import Trial, build_grid
 from cxrscribe.workspace.sweep.plots import CURVES
 from cxrscribe.workspace.sweep.standings import Run, Standings
@@ -36,7 +36,7 @@ def sweep(arguments: Sequence[str], generator: str | None, by: str | None, jobs:
     shared = grid.trials[0].params
     if by:
         check_score(by, [*TITLES, *(kind.name for kind in metric_classes(shared.evaluate.metrics))])
-    source = describe_source(shared)
+    source = describe_source(shared), describe_labelled(shared)
     experiments = [_experiment(trial, grid.generator, source) for trial in grid.trials]
     run_missing(list({e.name: e for e in experiments}.values()), [], jobs, stage="trial")
     runs = [_read(trial, e, grid.generator) for trial, e in zip(grid.trials, experiments, strict=True)]
