@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
+from sklearn.metrics import roc_auc_score
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -83,8 +84,13 @@ class Findings(Adaptation):
         return {"loss": masked_entropy(logits, self.labels[images.samples].to(logits)).sum(dim=1).mean()}
 
     def finish_epoch(self) -> dict[str, float]:
-        loss = float(masked_entropy(self.head(self.val_summaries()).cpu(), self.val_labels).sum(dim=1).mean())
-        return {"score": -loss, "loss": loss}
+        logits, labels = self.head(self.val_summaries()).cpu(), self.val_labels
+        loss = float(masked_entropy(logits, labels).sum(dim=1).mean())
+        scores = {"score": -loss, "loss": loss}
+        if (both := labels.amax(dim=0) > labels.amin(dim=0)).any():
+            areas = [roc_auc_score(*own) for own in zip(labels.T[both], logits.T[both], strict=True)]
+            scores["auroc"] = float(np.average(areas, weights=labels.sum(dim=0)[both]))
+        return scores
 
 
 @dataclass(frozen=True)
