@@ -351,6 +351,7 @@ stages:
       - data/similarity
       - data/embed
       - data/partition
+      - data/features
       - data/code/inspect.json
     params:
       - generators

@@ -3,8 +3,12 @@
 import numpy as np
 import torch
 
+from cxrscribe.adaptation.objectives import Findings
+from cxrscribe.config.adapt import AdaptParams
 from cxrscribe.config.encoders import FeaturesParams
+from cxrscribe.encoders.adapted import Adapted
 from cxrscribe.encoders.image import describe, encoder_class, pretrained
+from cxrscribe.generators.common.batch import ImageSet
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (3, 64, 64), np.uint8)
 COLOUR = (torch.from_numpy(PIXELS)[:, None].expand(-1, 3, -1, -1) / 255 - 0.5) / 0.25
@@ -38,6 +42,8 @@ def assert_usable(model, blocks):
     rebuilt = encoder_class(model.spec.name)(model.spec).eval()
     rebuilt.load_state_dict(model.state_dict())
     np.testing.assert_array_equal(next(rebuilt.encode(PIXELS)), next(model.encode(PIXELS)))
+    if blocks:
+        assert_adaptable(Adapted(rebuilt, min(blocks, 2)))
     calls, listed = [], model.blocks()
     for block in listed:
         block.register_forward_hook(lambda _, given, output: calls.append((given[0], output)))
@@ -46,3 +52,15 @@ def assert_usable(model, blocks):
     outputs = [output[0] if isinstance(output, tuple) else output for _, output in calls]
     assert all(torch.equal(given, output) for (given, _), output in zip(calls[1:], outputs, strict=False))
     assert not outputs or outputs[-1].shape[-1 if outputs[-1].dim() == 3 else 1] == model.spec.width
+
+
+def assert_adaptable(model):
+    """What is trained on cached lower blocks is what `features` later computes from pixels."""
+    cached = np.stack(list(model.encode(PIXELS, lambda pixels: model.below(model.resized(pixels)).hidden)))
+    images, labels = ImageSet(cached, np.zeros(3, bool), [[0], [1], [2]]), torch.eye(3)
+    objective = Findings(model, AdaptParams(), images, labels, labels)
+    tokens = np.stack(list(model.encode(PIXELS)))
+    assert tokens.shape[1:] == model.spec.shape
+    np.testing.assert_allclose(objective.val_summaries().detach(), tokens[:, -1, 0], atol=0.03)
+    objective.losses(images.batch([0, 1, 2]), 0)["loss"].backward()
+    assert next(model.top.blocks[0].parameters()).grad is not None

@@ -82,6 +82,19 @@ def test_only_a_generator_that_asks_is_retrained_and_the_image_gets_no_credit(ru
     ]
 
 
+def test_scribe_reads_the_indication(runs, tmp_path):
+    folder = shutil.copytree(runs[1], tmp_path / "workspace")
+    values = json.loads((folder / "params.yaml").read_text()) | {"generators": ["scribe"]}
+    write_file(folder / "params.yaml", json.dumps(values))
+    tiny.run(folder, "source", "labelled", "adapt", "features", "inputs", *(f"{s} scribe" for s in STEPS))
+    model, image = cxrscribe.load(folder / "models/scribe"), runs[2].parent / "images/1-0.png"
+    normal, enlarged = (
+        {own.concept: own.probability for own in model.predict(image, indication=text).findings}
+        for text in ("Known normal", "Known cardiomegaly")
+    )
+    assert enlarged["cardiomegaly"] > normal["cardiomegaly"] + 0.1
+
+
 def test_a_bundle_warns_of_an_indication_that_is_missing_or_unused(runs):
     image = runs[2].parent / "images/1-0.png"
     without, using = (cxrscribe.load(own / "models/echo", trust=True) for own in runs[:2])

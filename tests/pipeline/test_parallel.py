@@ -49,6 +49,16 @@ def test_two_processes_train_as_one_does(copy, settings, name, changes, same):
     assert not list((copy / ".checkpoints").glob("[!.]*"))
 
 
+def test_two_processes_adapt_as_one_does(copy, settings):
+    values, runs = tiny.merged(settings, {"adapt": {"token_dropout": 0, "batch_size": 64, "epochs": 3}}), []
+    for compute in ({}, TWO):
+        tiny.write_params(copy, tiny.merged(values, compute))
+        tiny.run(copy, "source", "adapt")
+        runs.append(np.loadtxt(copy / "metrics/training/adapt/val_loss.tsv", skiprows=1)[:, 1])
+    assert runs[0][0] != runs[0][-1]
+    np.testing.assert_allclose(*runs, rtol=5e-3)
+
+
 def test_a_batch_too_small_to_share_is_refused(copy, settings):
     tiny.write_params(copy, tiny.merged(settings, TWO | {"scribe": {"train": {"batch_size": 1}}}))
     with pytest.raises(CxrscribeError, match=r"^A batch of 1 cannot be shared among 2 ranks"):

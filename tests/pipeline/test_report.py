@@ -364,6 +364,26 @@ def test_links_lead_from_a_radiograph_to_its_neighbours_terms(page):
     assert column(page.locator("[data-page=terms] .detail table"), 1) == spans.tolist()
 
 
+def test_a_held_out_radiograph_shows_its_neighbours_before_and_after_adapt(page):
+    index = pd.read_parquet("data/images/index.parquet")
+    index = index.merge(
+        pd.read_parquet("data/cohort/samples.parquet", columns=["study_id", "split"]), how="left"
+    )
+    own = index.query("split == 'test'").iloc[0]
+    among = index.query("split == 'train' and view == @own.view")
+    section = visit(page, f"similarity/{own.image_id}")
+    for encoder, layer in (("frozen", 1), ("adapted", 2)):
+        vectors = np.load("data/features/tokens.npy")[:, layer, 0].astype(np.float32)
+        vectors -= vectors[among.index].mean(axis=0)
+        cosine = vectors[among.index] @ vectors[own.name] / np.linalg.norm(vectors[among.index], axis=1)
+        wanted = among.iloc[np.argsort(-cosine)].drop_duplicates("study_id")["image_id"][:5]
+        assert [film.get_attribute("alt") for film in section.locator(f".{encoder} img").all()] == list(
+            wanted
+        )
+    assert "What adapt did" in section.inner_text()
+    assert not visit(page, f"similarity/{among.iloc[0].image_id}").locator(".lookalike").count()
+
+
 def test_a_corpus_past_the_limits_is_sampled_and_says_so(large, inspected):
     assert 1 < len(page_data(REPORT, "similarity")["radiographs"]) < 40
     for name in PAGES[2:]:

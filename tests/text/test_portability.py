@@ -1,6 +1,12 @@
 import pytest
 
-from cxrscribe.text.portability import has_date, has_measurement, has_placeholder, refers_to_prior
+from cxrscribe.text.portability import (
+    has_date,
+    has_measurement,
+    has_placeholder,
+    refers_to_prior,
+    without_comparison,
+)
 
 CHECKS = (refers_to_prior, has_placeholder, has_measurement, has_date)
 
@@ -38,6 +44,21 @@ def test_only_the_right_check_fires(check, sentence):
 )
 def test_a_plain_finding_is_portable(sentence):
     assert not any(check(sentence) for check in CHECKS)
+
+
+@pytest.mark.parametrize(
+    ("sentence", "left"),
+    [
+        ("stable mild cardiomegaly.", "mild cardiomegaly."),
+        ("there is persistent scarring.", "there is scarring."),
+        ("a granuloma is again seen.", "a granuloma is seen."),
+        ("the heart is enlarged, unchanged from prior.", "the heart is enlarged."),
+        ("the mediastinum is stable.", "the mediastinum is stable."),
+        ("stable appearance of the chest.", "stable appearance of the chest."),
+    ],
+)
+def test_a_comparison_is_cut_only_where_a_finding_remains(sentence, left):
+    assert without_comparison(sentence) == left
 
 
 @pytest.mark.parametrize("mark", "X_")

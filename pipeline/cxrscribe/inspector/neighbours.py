@@ -26,6 +26,15 @@ class Match(NamedTuple):
     share: float
 
 
+def best_studies(values: np.ndarray, studies: np.ndarray, count: int) -> list[tuple[int, float]]:
+    """The positions of the highest values above 0, one for each study. It overwrites `values`."""
+    found: list[tuple[int, float]] = []
+    while len(found) < count and values[best := int(values.argmax())] > 0:
+        found.append((best, float(values[best])))
+        values[studies == studies[best]] = 0
+    return found
+
+
 @dataclass(frozen=True)
 class Neighbourhood:
     similarity: RadiographSimilarity
@@ -84,12 +93,7 @@ class Neighbourhood:
             parts = [among[at : at + _COLUMNS] for at in range(0, len(among), _COLUMNS)]
             block = np.hstack([self.similarity.block(own, part) for part in parts])
             block[study[own, None] == theirs] = 0
-            for values in block:
-                found: list[tuple[int, float]] = []
-                while len(found) < count and values[best := int(values.argmax())] > 0:
-                    found.append((best, float(values[best])))
-                    values[theirs == theirs[best]] = 0
-                yield found
+            yield from (best_studies(values, theirs, count) for values in block)
 
     def matches(self, first: int, second: int) -> list[Match]:
         """The similarity of two radiographs, split into pairs of terms. The shares add up to it."""

@@ -18,7 +18,9 @@ def run() -> None:
         "results": lambda: results.page(scores),
         "corpus": lambda: corpus.page(data, sentences, scores),
         "terms": lambda: terms.page(data, read_table(paths.TERMS / "unlinked.parquet"), extractor.unlinked),
-        "similarity": lambda: similarity.page(inspection.load_neighbourhood(), data.pixels),
+        "similarity": lambda: similarity.page(
+            inspection.load_neighbourhood(), data.pixels, inspection.load_looks()
+        ),
         "galleries": lambda: galleries.page(sentences, inspection.load_occurrences(), outputs.evidence),
         "studies": lambda: studies.page(data, outputs, Studies(data, outputs, extractor.extract), scores),
     }

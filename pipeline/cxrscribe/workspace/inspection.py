@@ -9,6 +9,7 @@ import pandas as pd
 from cxrscribe.config.base import read_yaml
 from cxrscribe.config.gallery import PartitionParams
 from cxrscribe.inspector.gallery import Galleries
+from cxrscribe.inspector.looks import Looks
 from cxrscribe.inspector.neighbours import Neighbourhood
 from cxrscribe.inspector.sources import Corpus, Outputs, Results
 from cxrscribe.io.artifacts import read_array, read_json, read_table
@@ -52,6 +53,16 @@ def load_neighbourhood(root: Path = Path()) -> Neighbourhood:
         incidence[incidence["in_view"]],
         _concepts(root),
     )
+
+
+def load_looks() -> Looks | None:
+    """None unless `features` has cached an adapted layer."""
+    tokens = paths.FEATURES / "tokens.npy"
+    if not (tokens.exists() and read_json(paths.FEATURES / "encoder.json").get("adapted")):
+        return None
+    samples = read_table(paths.COHORT / "samples.parquet", ["study_id", "split"])
+    studies = read_table(paths.IMAGES / "index.parquet", ["study_id"])["study_id"]
+    return Looks(read_array(tokens), studies.isin(samples.query("split == 'train'")["study_id"]).to_numpy())
 
 
 def load_galleries() -> Galleries:
@@ -98,7 +109,7 @@ def load_outputs() -> Outputs:
 
 def load_results() -> Results:
     curves = {}
-    for name in _generators():
+    for name in (*_generators(), "adapt"):
         if files := sorted((paths.CURVES / name).glob("*.tsv")):
             columns = [pd.read_csv(file, sep="\t", index_col="step")[file.stem] for file in files]
             curves[name] = pd.concat(columns, axis=1)

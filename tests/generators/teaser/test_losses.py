@@ -3,7 +3,12 @@ import math
 import pytest
 import torch
 
-from cxrscribe.generators.teaser.losses import selection_loss, similarity_loss, topic_contrastive_loss
+from cxrscribe.generators.teaser.losses import (
+    gallery_loss,
+    selection_loss,
+    similarity_loss,
+    topic_contrastive_loss,
+)
 
 TOPICS = torch.tensor([[1.0, 0.0], [0.6, 0.8]])
 SENTENCES = torch.tensor([[1.0, 0.0], [0.0, 1.0]])
@@ -25,6 +30,12 @@ def test_contrastive_adds_both_directions_with_the_temperature_inside():
 
 def test_contrastive_without_negatives_is_zero():
     assert topic_contrastive_loss(TOPICS, SENTENCES, torch.zeros(2, 2, dtype=torch.bool), 0.1).item() == 0
+
+
+def test_any_sentence_with_the_same_findings_counts_as_retrieved():
+    gallery = torch.tensor([[1.0, 0.0], [0.0, 1.0], [-1.0, 0.0]])  # the first topic's logits are 2, 0 and -2
+    lost = gallery_loss(TOPICS[:1], gallery, torch.tensor([[False, True, True]]), 0.5)
+    assert lost.item() == pytest.approx(-math.log((1 + math.exp(-2)) / (math.exp(2) + 1 + math.exp(-2))))
 
 
 def test_no_matches_give_zero():

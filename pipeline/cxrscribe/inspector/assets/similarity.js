@@ -30,7 +30,7 @@ pages.similarity = (data) => {
   const name = (term) => data.statements[term][0];
   const abnormal = (term) => data.statements[term][1];
   const radiographs = data.radiographs.map(([id, study, view, terms, picture], at) => (
-    { id, study, view, terms, picture, nearest: data.nearest[at], findings: terms.filter(abnormal).map(name).join(", ") }
+    { id, study, view, terms, picture, nearest: data.nearest[at], looks: data.adapted?.nearest[at], findings: terms.filter(abnormal).map(name).join(", ") }
   ));
   const thumbnail = ({ id, picture }) => el("img", { src: picture, alt: id });
   const termChip = (term) => chip(abnormal(term) ? "present" : "plain", name(term));
@@ -55,6 +55,19 @@ pages.similarity = (data) => {
     );
   }
 
+  function lookalikes(own) {
+    if (!own.looks) return note("What `adapt` did to the neighbours is shown for validation and test radiographs, whose reports it never saw.");
+    const film = (other) => el(
+      "div.lookalike",
+      el("button", { onclick: () => partner.set(other.id), title: "Show both, and every pair of terms" }, thumbnail(other)),
+      el("p", other.id, " ", other.findings ? other.terms.filter(abnormal).map(termChip) : el("small", "no finding")),
+    );
+    return ["frozen", "adapted"].map((encoder, at) => [
+      el("h3", `The nearest training studies by their pixels, to the ${encoder} encoder`),
+      el(`div.neighbours.${encoder}`, own.looks[at].map((other) => film(radiographs[other]))),
+    ]);
+  }
+
   function nearest(own) {
     const onkeydown = (event) => void (event.key === "Enter" && partner.set(event.target.value.trim()));
     const compare = el("input.compare", { placeholder: "Compare with an id, then Enter", ariaLabel: "Compare with", onkeydown });
@@ -65,6 +78,7 @@ pages.similarity = (data) => {
       el("h3", "The nearest other studies, each by its nearest radiograph"),
       note("The shares of the pairs of terms add up to the similarity. Click a film for all of them."),
       own.nearest.length ? el("div.neighbours", own.nearest.map(neighbour)) : note("No other radiograph has a term like these."),
+      data.adapted && lookalikes(own),
     );
   }
 
@@ -102,6 +116,14 @@ pages.similarity = (data) => {
   });
   return [
     el("div.master", card("Radiographs", "Alike by their reports, not by their pixels.", sampled(data.sampling), table.node), detail),
+    data.adapted?.precision.length > 0 && card(
+      "What adapt did to the neighbours",
+      "For validation and test radiographs with a finding: how many training radiographs of their view have one of their findings.",
+      plainTable(
+        ["View", "Radiographs", "Of all", "Of the 5 nearest, frozen", "Of the 5 nearest, adapted"],
+        data.adapted.precision.map(([view, number, ...shares]) => [view, count(number), ...shares.map((share) => percent(share, 1))]),
+      ),
+    ),
     columns(
       card("Term × term", "Clustered by average linkage. Point at a cell for its labels, and drag to zoom.", controls(kinds, sampled(data.term_map.sampling)), termMap),
       card("Radiograph × radiograph", "Clustered likewise. Click a cell for both films and their pairs of terms.", controls(sampled(data.radiograph_map.sampling)), imageMap),

@@ -4,6 +4,7 @@ import numpy as np
 
 from cxrscribe.evaluation.results import Json
 from cxrscribe.inspector.layout import cluster_order
+from cxrscribe.inspector.looks import Lookalikes, Looks
 from cxrscribe.inspector.neighbours import Neighbourhood
 from cxrscribe.inspector.payload import picture, sample, sampling, shuffled
 
@@ -34,7 +35,11 @@ def _pairable(near: Neighbourhood, counts: np.ndarray, mapped: np.ndarray) -> Js
     return {"rows": rows, "values": levels.tobytes(), "steps": _STEPS}
 
 
-def page(near: Neighbourhood, pixels: np.ndarray) -> Json:
+def _adapted(alike: Lookalikes) -> Json:
+    return {"nearest": {str(at): own for at, own in alike.nearest.items()}, "precision": alike.precision()}
+
+
+def page(near: Neighbourhood, pixels: np.ndarray, looks: Looks | None = None) -> Json:
     """Radiographs are referred to by their position among those shown."""
     table = near.radiographs[["image_id", "study_id", "view"]].to_numpy()
 
@@ -62,6 +67,7 @@ def page(near: Neighbourhood, pixels: np.ndarray) -> Json:
             [neighbour(row, *found) for found in nearest]
             for row, nearest in zip(shown, near.nearest(shown, shown, _NEAREST), strict=True)
         ],
+        "adapted": looks and _adapted(Lookalikes(looks, near, shown, _NEAREST)),
         "sampling": sampling(len(shown), len(table), "radiographs"),
         "term_map": _term_map(near, counts),
         "radiograph_map": _heat_map(

@@ -1,0 +1,13 @@
+from cxrscribe.generators.kclva.captions import Phrasebook, runs_of
+from cxrscribe.generators.kclva.vocabulary import END, START, STOP, UNKNOWN
+
+A, B, C, D = range(10, 14)
+
+
+def test_only_runs_of_whole_training_sentences_may_be_written():
+    followers = Phrasebook(
+        runs_of([[START, A, B, C, STOP, B, D, STOP, END], [START, D, UNKNOWN, STOP, END]], 3)
+    )
+    assert sorted(followers([])) == [END, A, B]
+    assert (followers([A, B]), followers([B]), followers([A, B, C])) == ([C], [D], [STOP])
+    assert followers([D]) == []
