@@ -1,6 +1,7 @@
 """Cross-validate Scribe, and trace its trade-off on validation. The test split is not read.
 
-Run it in a workspace where `blind` and `scribe` are trained on data with MeSH codes.
+Run it in a workspace where `blind` and `scribe` are trained on data with MeSH codes, without `data.labelled`.
+The cross-validated figures are those of the frozen layers, since `adapt` has seen every training label.
 """
 
 import argparse
@@ -19,7 +20,8 @@ from cxrscribe.evaluation.metrics.overlap import bleu, rouge_l
 from cxrscribe.generators.common.claims import Hierarchy
 from cxrscribe.generators.common.materials import Split
 from cxrscribe.generators.common.store import load_generator
-from cxrscribe.generators.scribe.fitting import calibrate, fit_scribe
+from cxrscribe.generators.scribe.fitting import fit_scribe
+from cxrscribe.generators.scribe.held_out import calibrate
 from cxrscribe.generators.scribe.params import ScribeGenerate, ScribeParams
 from cxrscribe.io.artifacts import read_json, read_table
 from cxrscribe.knowledge.labels import iu_findings, mesh_findings
@@ -117,7 +119,7 @@ def main() -> None:
     weights = [
         network.neighbour_weights(style, params.generate.neighbours) for r in readings for style in r.style
     ]
-    held_probabilities = network.calibrated(held.scores, held.logits)
+    held_probabilities = held.probabilities(network)
     held_weights = [
         network.neighbour_weights(style, params.generate.neighbours) * (held.fold[held.bank] != fold)
         for style, fold in zip(held.scores[:, len(network.claims) + 1 :], held.fold, strict=True)
@@ -160,7 +162,7 @@ def main() -> None:
         if name:
             own = torch.cat([network(b).probabilities for b in materials.val.images.batches(trained.device)])
             rows.append([name, *scores(write(own, weights, params.generate), materials.val)])
-        own = network.calibrated(part.scores, part.logits)
+        own = part.probabilities(network)
         columns.append([roc_auc_score(held.labels[:, i], own[:, i]) for i in range(len(network.findings))])
     print(tabulate(rows, ["", *COLUMNS], "github", floatfmt=".3f"), "\n")
     counts = held.labels.sum(dim=0).int().tolist()

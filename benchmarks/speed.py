@@ -1,6 +1,7 @@
 """Three ratios against the plain way, in one run: `python benchmarks/speed.py`.
 
-Run it in a workspace where `dvc repro inputs` has finished, with `teaser` among the generators.
+Run it in a workspace where `dvc repro inputs` has finished, with `teaser` among the generators and
+`adapt.blocks: 0`.
 """
 
 import argparse
@@ -64,7 +65,7 @@ class _EncodedEachTime:
 
 
 def _first(split: Split, count: int) -> Split:
-    images = replace(split.images, members=split.images.members[:count])
+    images = replace(split.images, members=split.images.members[:count], context=())
     return Split(images, split.study_ids[:count], split.references[:count], split.patient_ids[:count])
 
 
@@ -77,7 +78,7 @@ def epoch(materials: Materials, params: Params, studies: int) -> list[list[objec
         taken = []
 
         def loop(objective, images: ImageSet, schedule) -> None:
-            objective.val = replace(objective.val, images=replace(objective.val.images, array=array))
+            objective.validation.images = replace(objective.validation.images, array=array)
             with tempfile.TemporaryDirectory() as folder:
                 run = LightningLoop(Path(folder), _CPU, 0, lambda _: None)
                 taken.append(_timed(lambda: run(objective, replace(images, array=array), schedule))[0])
