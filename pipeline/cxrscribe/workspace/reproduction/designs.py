@@ -25,10 +25,17 @@ class Design:
     """Pairs of labels: the first less the second."""
     concerns: tuple[str, ...] = ()
     """The scores by concept that its idea should move."""
+    curves: dict[str, str] = field(default_factory=dict)
+    """Validation curves to show at the kept epoch, with their titles."""
 
 
 _BLIND = Row(BLIND, BLIND)
 _TAIL = ("tail_recall", "tail_f1")
+_ALIGNMENT = {
+    "val_recall": "Own report in the 10 nearest",
+    "val_precision": "Others there with its finding",
+    "val_chance": "By chance",
+}
 
 
 def _main(params: Params) -> Design:
@@ -47,7 +54,7 @@ def _kclva_2(_: Params) -> Design:
     ]
     pairs = [(1, 0), (3, 2), (2, 0), (3, 1), (3, 0)]
     contrasts = [(rows[a].label, rows[b].label) for a, b in pairs]
-    return Design("KCLVA, Table 2", [_BLIND, *rows], contrasts, ("concept_f1", "one_view_f1"))
+    return Design("KCLVA, Table 2", [_BLIND, *rows], contrasts, ("concept_f1", "one_view_f1"), _ALIGNMENT)
 
 
 def _teaser_3(params: Params) -> Design:

@@ -6,7 +6,8 @@ import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,8 @@ class Scored:
 
     studies: pd.DataFrame
     detail: dict[str, Any]
+    kept_epoch: dict[str, float] = field(default_factory=dict)
+    """The training curves' values at the epoch that was kept."""
 
 
 def run_missing(
@@ -63,7 +66,15 @@ def read_scored(files: DVCFileSystem, folder: Path, generator: str, split: str) 
         for suffix in (".parquet", ".json")
     )
     with files.open(table) as file:
-        return Scored(pd.read_parquet(file), json.loads(files.read_bytes(detail)))
+        return Scored(pd.read_parquet(file), json.loads(files.read_bytes(detail)), _kept(files, generator))
+
+
+def _kept(files: DVCFileSystem, generator: str) -> dict[str, float]:
+    curves = {
+        Path(file).stem: pd.read_csv(BytesIO(files.read_bytes(file)), sep="\t").iloc[:, -1]
+        for file in files.glob(f"/{paths.CURVES.as_posix()}/{generator}/val_*.tsv")
+    }
+    return {name: float(own[curves["val_score"][::-1].idxmax()]) for name, own in curves.items()}
 
 
 @contextmanager
@@ -91,9 +102,9 @@ def _commit(experiment: Experiment) -> str:
     return _finished(experiment, "objectname")
 
 
-def _finished(experiment: Experiment, field: str) -> str:
+def _finished(experiment: Experiment, part: str) -> str:
     pattern = f"refs/exps/*/*/*-{experiment.digest}"
-    return _output("git", "for-each-ref", "--count=1", f"--format=%({field})", pattern).strip()
+    return _output("git", "for-each-ref", "--count=1", f"--format=%({part})", pattern).strip()
 
 
 def _output(*command: str) -> str:

@@ -51,6 +51,7 @@ def summarise(design: Design, runs: Mapping[str, Sequence[Scored]], params: Eval
     return [
         Table(["System", *(titles[name] for name in shown), "F1, shuffled"], scores),
         Table(["95% intervals", *(titles[name] for name in tested)], intervals),
+        *_curves(design, runs),
         Remarks(
             [
                 f"{detail['studies']:,} samples, protocol {detail['protocol']}, {over}.",
@@ -64,6 +65,15 @@ def summarise(design: Design, runs: Mapping[str, Sequence[Scored]], params: Eval
             ]
         ),
     ]
+
+
+def _curves(design: Design, runs: Mapping[str, Sequence[Scored]]) -> list[Table]:
+    rows = [
+        [label, *(_spread([run.kept_epoch[name] for run in own]) for name in design.curves)]
+        for label, own in runs.items()
+        if design.curves and design.curves.keys() <= own[0].kept_epoch.keys()
+    ]
+    return [Table(["On validation", *design.curves.values()], rows)] if rows else []
 
 
 def _spread(values: Sequence[float]) -> str:
