@@ -106,6 +106,8 @@ adapt:
     positive_weight: 1.0
     # β₁ of Eq. 18–19.
     negative_weight: 1.0
+    # Positives compete with negatives in a softmax. false is Eq. 20–21 as printed, which collapse.
+    softmax: true
 
 # Embeddings of the distinct training sentences.
 embed:
@@ -159,8 +161,8 @@ text_features:
 # KCLVA's frozen teachers. The defaults stand in for rad-dino and Bio_ClinicalBERT.
 teachers:
   # A Hugging Face name or a local folder. null takes the deepest cached layer of `features`.
-  image: null
-  image_size: 224
+  image: "microsoft/resnet-50"
+  image_size: 128
   # A Hugging Face name or a local folder.
   text: "sentence-transformers/all-MiniLM-L6-v2"
   max_tokens: 128
@@ -323,6 +325,9 @@ kclva:
       positive_weight: 1.0
       # β₁ of Eq. 18–19.
       negative_weight: 1.0
+      # Positives compete with negatives in a softmax. false is Eq. 20–21 as printed, which
+      # collapse.
+      softmax: true
       # Table 2: the weighted contrastive loss, or one-to-one InfoNCE.
       loss: "wcl"
     # τ of Eq. 26.

@@ -28,7 +28,10 @@ def file(tmp_path):
         ("kclva: {train: {width: 10, heads: 5}}", "multiple of encoder_heads 4"),
         ("generators: [tezer]", "generators: 'tezer' is not one of"),
         ("generators: [blind, blind]", "listed twice"),
-        ("{generators: [kclva], kclva: {train: {fine_tune: true}}}", "teachers.image"),
+        (
+            "{generators: [kclva], teachers: {image: null}, kclva: {train: {fine_tune: true}}}",
+            "teachers.image",
+        ),
         ("mine: {target: 'nowhere.models:Model'}", "has no module nowhere"),
         (
             "mine: {target: 'json:JSONDecoder'}",

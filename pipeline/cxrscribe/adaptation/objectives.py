@@ -130,7 +130,7 @@ class Contrastive(Adaptation):
         return {"loss": parts.pop("contrastive"), **parts}
 
     def finish_epoch(self) -> dict[str, float]:
-        """WCL has no lower bound, so the epoch is chosen on retrieval."""
+        """The epoch is chosen on retrieval, which the losses can be compared by."""
         own = self.val_reports
         scores = alignment(*self._shared(self.val_summaries(), own.vectors), own.texts, own.findings)
         return {"score": scores["precision"], **scores}

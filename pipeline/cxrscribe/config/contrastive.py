@@ -20,3 +20,5 @@ class ContrastiveParams(Section):
     """α₁ of Eq. 18–19."""
     negative_weight: NonNegativeFloat = 1.0
     """β₁ of Eq. 18–19."""
+    softmax: bool = True
+    """Positives compete with negatives in a softmax. false is Eq. 20–21 as printed, which collapse."""

@@ -44,9 +44,9 @@ class TextFeaturesParams(Section):
 class TeachersParams(Section):
     """KCLVA's frozen teachers. The defaults stand in for rad-dino and Bio_ClinicalBERT."""
 
-    image: str | None = None
+    image: str | None = "microsoft/resnet-50"
     """A Hugging Face name or a local folder. null takes the deepest cached layer of `features`."""
-    image_size: PositiveInt = 224
+    image_size: PositiveInt = 128
     text: str = "sentence-transformers/all-MiniLM-L6-v2"
     """A Hugging Face name or a local folder."""
     max_tokens: int = Field(128, ge=8)

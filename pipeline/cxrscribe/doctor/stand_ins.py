@@ -22,6 +22,7 @@ SMALL = {"epochs": 2, "width": 16, "heads": 2, "grid": 2}
 # The presets' models, by their differences from the base size. BERT stands for all that read text.
 FULL_SIZE: dict[str, dict[str, Any]] = {
     "facebook/dinov2-small": {"model_type": "dinov2", "hidden_size": 384, "num_attention_heads": 6},
+    "microsoft/resnet-50": {"model_type": "resnet"},
     "microsoft/rad-dino": {"model_type": "dinov2", "image_size": 518},
     "google/vit-base-patch16-224-in21k": {"model_type": "vit"},
     "google/vit-base-patch32-384": {"model_type": "vit", "image_size": 384, "patch_size": 32},
@@ -77,7 +78,7 @@ def tiny_params(encoders: Path, **changes: Any) -> dict[str, Any]:
         "embed": {"encoder": bert},
         "partition": {"clusters": 4, "rare_distance": 0.15},
         "text_features": {"encoder": bert, "max_tokens": 48},
-        "teachers": {"text": bert, "max_tokens": 48},
+        "teachers": {"image": None, "text": bert, "max_tokens": 48},
         "blind": {"train": {"restarts": 1, "sentences": 20}},
         "teaser": {"train": SMALL},
         "kclva": {"train": SMALL | {"max_words": 24}},

@@ -7,7 +7,7 @@ from cxrscribe.config.contrastive import ContrastiveParams
 from cxrscribe.generators.common import contrastive
 from cxrscribe.generators.kclva import losses
 
-PARAMS = ContrastiveParams(temperature=0.5, threshold=0.5, reliability=0.8, diagonal=1.0, margin=0.2)
+PARAMS = ContrastiveParams(temperature=0.5, threshold=0.5, reliability=0.8, margin=0.2, softmax=False)
 COSINE = torch.tensor([[0.5, 0.25], [-0.5, 0.0]])
 OWN = torch.eye(2, dtype=torch.bool)
 
@@ -32,6 +32,13 @@ def test_soft_loss_takes_similarity_at_the_threshold_for_a_negative():
     assert contrastive.soft_loss(COSINE, similarity(0.5), OWN, PARAMS).item() == pytest.approx(
         2 * one_direction / 4, abs=1e-6
     )
+
+
+def test_the_softmax_gives_each_negative_its_margin_and_weight():
+    params = PARAMS.model_copy(update={"softmax": True, "negative_weight": 3.0})
+    terms = [math.log(1 + 3 * math.exp(gap / 0.425 + 0.6)) for gap in (-0.25, -0.5, -1, 0.25)]
+    assert contrastive.soft_loss(COSINE, similarity(0.5), OWN, params).item() == pytest.approx(sum(terms) / 4)
+    assert contrastive.soft_loss(COSINE, similarity(0.5), OWN | True, params).item() == 0
 
 
 def test_soft_loss_weighs_its_two_parts():

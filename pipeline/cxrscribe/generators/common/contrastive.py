@@ -24,7 +24,11 @@ def structured_loss(cosine: Tensor, similarity: Tensor, params: ContrastiveParam
 
 
 def soft_loss(cosine: Tensor, similarity: Tensor, same_study: Tensor, params: ContrastiveParams) -> Tensor:
-    """Eq. 17–23. Two views of one study are never negatives, and a row without negatives adds zero."""
+    """Eq. 17–23. Two views of one study are never negatives, and a row without negatives adds zero.
+
+    As printed, the loss is linear in the cosines. It grows only their strongest direction, normal against
+    abnormal, and all vectors end on one line. The softmax presses on whichever negative is still too near.
+    """
     above = similarity > params.threshold
     positive, negative = above, ~above & ~same_study
 
@@ -36,6 +40,14 @@ def soft_loss(cosine: Tensor, similarity: Tensor, same_study: Tensor, params: Co
     margin = params.margin + params.reliability * (1 - similarity)
 
     def direction(logits: Tensor) -> Tensor:
+        if params.softmax:
+            handicap = margin + torch.tensor(params.negative_weight).log()
+            rivals = torch.where(negative, logits + handicap, logits).masked_fill(
+                ~above & same_study, -torch.inf
+            )
+            return (
+                params.positive_weight * mean(rivals.logsumexp(dim=1, keepdim=True) - logits, positive).sum()
+            )
         pull, push = mean(-logits, positive).sum(), mean(F.relu(logits + margin), negative).sum()
         return params.positive_weight * pull + params.negative_weight * push
 

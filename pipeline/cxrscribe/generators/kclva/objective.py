@@ -104,7 +104,7 @@ class KclvaObjective(Objective):
     def finish_epoch(self) -> dict[str, float]:
         """The validation caption loss per token, from the images alone, and how well the students align.
 
-        The total loss has no lower bound, so it cannot choose the epoch.
+        The total loss changes its weights as training goes on, so it cannot choose the epoch.
         """
         total = tokens = 0.0
         pairs, samples = [], []
