@@ -78,7 +78,7 @@ adapt:
   # How many, up to the last of `features.layers`. 0 switches the stage off, and -1 takes them all.
   blocks: 2
   # The blocks' learning rate, as a share of `learning_rate`.
-  block_rate: 0.1
+  block_rate: 0.02
   # The extracted findings and `data.labelled`, or one of KCLVA's losses against the reports.
   loss: "findings"
   # The images that are trained on.
@@ -186,7 +186,7 @@ nearest:
 teaser:
   train:
     seed: 0
-    epochs: 16
+    epochs: 10
     # Over all devices together.
     batch_size: 16
     # Batches per optimiser step.
@@ -223,8 +223,8 @@ teaser:
     temperature: 0.1
     # Where Eq. 10 finds its negatives. The paper's text says `report`.
     negatives: "batch"
-    # λ of Eq. 7.
-    selection_weight: 1.0
+    # λ of Eq. 7. The paper's is 1.
+    selection_weight: 10.0
     # Weight of the selection probability in the matching cost. 0 gives Eq. 6 as printed.
     match_probability: 0.5
     # A query above this cosine to a matched one counts as selected too. 1 switches that off.
@@ -234,7 +234,7 @@ teaser:
     gallery_weight: 0.1
     # A rare sentence that asserts no finding is neither learned nor written. false is the paper.
     rare_findings_only: true
-    # Never write a sentence that cites an earlier study or is broken. false is the paper.
+    # Never write a sentence that cites an earlier study, measures or is broken. false is the paper.
     portable: true
     # Worth of findings F1 beside BLEU-4 + ROUGE-L, in choosing the epoch and thresholds. 0 is the
     # paper.
@@ -273,12 +273,12 @@ teaser:
 kclva:
   train:
     seed: 0
-    epochs: 10
+    epochs: 8
     # Over all devices together.
     batch_size: 16
     # Batches per optimiser step.
     accumulate: 1
-    learning_rate: 0.001
+    learning_rate: 0.002
     weight_decay: 0.1
     # Share of the steps over which the learning rate rises.
     warmup: 0.02
@@ -298,8 +298,8 @@ kclva:
     view_mask: "add"
     # Heads of the image refinement and of the view-specific attention.
     encoder_heads: 4
-    fusion_layers: 2
-    decoder_layers: 4
+    fusion_layers: 1
+    decoder_layers: 2
     # Rarer training words are never written.
     min_word_count: 3
     # The decoder's longest report, punctuation included.
@@ -334,15 +334,15 @@ kclva:
     distillation_temperature: 2.0
     # α₄ of Eq. 32.
     distillation_weight: 0.5
-    # β₄ of Eq. 32.
-    contrastive_weight: 0.5
+    # β₄ of Eq. 32. At the paper's 0.5, the caption's sum over tokens drowns it.
+    contrastive_weight: 5.0
     # γ₄ of Eq. 32.
     caption_weight: 1.0
     # Over a report's tokens. Eq. 29 sums.
     caption_reduction: "sum"
     # α₁ of Eq. 14 reaches 1 at this share of training: from then on the decoder never gets the
     # text.
-    image_only_from: 0.5
+    image_only_from: 0.25
     # Share of studies whose images are hidden from the decoder, which `generate.guidance` relies
     # on.
     unconditioned: 0.1
@@ -354,6 +354,9 @@ kclva:
     end_penalty: 2.0
     # No run of this many words is written twice. 0 only forbids repeating a sentence.
     no_repeat: 3
+    # A word recurs only if it does in this share of the training reports that hold it. 0 is the
+    # paper.
+    once: 0.15
     # Favours words that the images make likelier, against collapse to one report. 0 is the paper.
     guidance: 1.25
 

@@ -19,7 +19,7 @@ class AdaptParams(Schedule):
     precision: Precision = "auto"
     blocks: int = Field(2, ge=-1)
     """How many, up to the last of `features.layers`. 0 switches the stage off, and -1 takes them all."""
-    block_rate: PositiveFloat = 0.1
+    block_rate: PositiveFloat = 0.02
     """The blocks' learning rate, as a share of `learning_rate`."""
     loss: Literal["findings", "wcl", "infonce"] = "findings"
     """The extracted findings and `data.labelled`, or one of KCLVA's losses against the reports."""

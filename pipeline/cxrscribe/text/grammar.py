@@ -36,6 +36,8 @@ _FAULTS = (
     rf"\b(?:{_BE}|have|has) (?:{_BE}|there {_BE})\b",
     r"\b(?:has|have) (?:in|of|with|and)\b(?! (?:fact|part))",
     rf"\bthere {_BE} (?:\w+ ){{0,3}}there {_BE}\b(?<!and there is)(?<!and there are)",
+    # Two verbs: "There is no consolidation is seen."
+    rf"^there {_BE} (?:(?!which|that|{_JOINER} (?:no|the|an?) |but|as |where)\w+ ){{1,6}}{_BE} {_SEEN}$",
     # A doubled word or phrase.
     r"\b(?!that )([a-z]+(?: [a-z]+){0,5}) \1(?![\w-])",
 )

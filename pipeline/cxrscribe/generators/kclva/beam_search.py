@@ -4,7 +4,7 @@ transformers' own generation does not fit: guidance needs a second key-value cac
 and it knows nothing of sentences.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 import torch
 from torch import Tensor
@@ -23,10 +23,10 @@ def _last_start(words: list[int]) -> int:
     return len(words) - words[::-1].index(STOP) if STOP in words else 0
 
 
-def forbidden(words: list[int], no_repeat: int) -> list[int]:
-    """The words that may not follow: an end in mid-sentence, and whatever repeats a sentence or a run."""
+def forbidden(words: list[int], no_repeat: int, once: Container[int]) -> list[int]:
+    """The words that may not follow: an end in mid-sentence, and what repeats a sentence, a run or `once`."""
     start = _last_start(words)
-    current, banned = words[start:], [PAD, START, UNKNOWN]
+    current, banned = words[start:], [PAD, START, UNKNOWN, *filter(once.__contains__, words)]
     if current or not words:
         banned.append(END)
     ending = [STOP, *current, STOP]
@@ -51,10 +51,11 @@ def beam_search(
     params: KclvaGenerate,
     device: torch.device,
     followers: Callable[[list[int]], list[int]] | None = None,
+    once: Container[int] = (),
 ) -> list[list[int]]:
     """Each study's best word ids, without START and END. A study's result does not depend on the others.
 
-    `followers` names the only words that may continue a sentence.
+    `followers` names the only words that may continue a sentence, and `once` those that may not recur.
     """
     beams, active = params.beams, list(range(studies))
     ids = torch.full((studies * beams, 1), START, device=device)
@@ -65,7 +66,9 @@ def beam_search(
     while active:
         log_probabilities, written, length = step(ids, parents), ids[:, 1:].tolist(), ids.shape[1]
         bans = [
-            (row, word) for row, words in enumerate(written) for word in forbidden(words, params.no_repeat)
+            (row, word)
+            for row, words in enumerate(written)
+            for word in forbidden(words, params.no_repeat, once)
         ]
         log_probabilities[tuple(torch.tensor(bans, device=device).T)] = -torch.inf
         if followers:

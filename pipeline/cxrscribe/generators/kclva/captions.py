@@ -1,6 +1,6 @@
 """What the decoder learns to write, and the runs of words that it may use."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 import pandas as pd
@@ -34,6 +34,13 @@ def runs_of(captions: Iterable[Sequence[int]], length: int) -> pd.DataFrame:
                 runs.update(() if UNKNOWN in sentence else own)
                 sentence = [STOP] * (length - 1)
     return pd.DataFrame(sorted(runs), columns=[f"word{place}" for place in range(length)], dtype="int32")
+
+
+def repeat_shares(captions: Iterable[Sequence[int]], words: int) -> list[float]:
+    """For each word id: of the distinct reports that hold it, the share that hold it more than once."""
+    counts = [Counter(caption) for caption in set(map(tuple, captions))]
+    once, twice = (Counter(w for own in counts for w, n in own.items() if n > least) for least in (0, 1))
+    return [round(twice[word] / max(once[word], 1), 3) for word in range(words)]
 
 
 class Phrasebook:

@@ -11,12 +11,12 @@ from cxrscribe.generators.common.batch import ImageBatch
 from cxrscribe.generators.common.materials import Materials
 from cxrscribe.generators.common.report import Report, Sentence
 from cxrscribe.generators.kclva.beam_search import beam_search
-from cxrscribe.generators.kclva.captions import Phrasebook, caption_texts, runs_of
+from cxrscribe.generators.kclva.captions import Phrasebook, caption_texts, repeat_shares, runs_of
 from cxrscribe.generators.kclva.decoder import Continuation, Decoder
 from cxrscribe.generators.kclva.objective import KclvaObjective
 from cxrscribe.generators.kclva.params import KclvaGenerate, KclvaParams, KclvaTrain
 from cxrscribe.generators.kclva.students import ImageStudent
-from cxrscribe.generators.kclva.vocabulary import Vocabulary
+from cxrscribe.generators.kclva.vocabulary import STOP, Vocabulary
 
 # Guidance reorders only the words that reach this share of the likeliest one's probability.
 _PLAUSIBLE = 0.1
@@ -50,7 +50,8 @@ class Model(Generator):
                 "No training sentence is free of rare words: lower kclva.train.min_word_count, "
                 "or set kclva.train.attested=0."
             )
-        model = cls(params, Blueprint(materials.encoder, {"vocabulary": vocabulary.words}, tables))
+        facts = {"vocabulary": vocabulary.words, "repeats": repeat_shares(captions, len(vocabulary.words))}
+        model = cls(params, Blueprint(materials.encoder, facts, tables))
         model.image_student.vision.prepare(materials.train.images)
         objective = KclvaObjective(
             model.image_student, model.decoder, captions, val_captions, params, materials
@@ -79,5 +80,9 @@ class Model(Generator):
                 dim=-1
             )
 
-        written = beam_search(step, len(images), self.params.max_words, params, self.device, self.phrasebook)
+        shares = enumerate(self.blueprint.facts.get("repeats", ()))  # format 1 has none
+        once = {word for word, share in shares if share < params.once and word != STOP}
+        written = beam_search(
+            step, len(images), self.params.max_words, params, self.device, self.phrasebook, once
+        )
         return [Report([Sentence(text) for text in self.vocabulary.sentences(ids)]) for ids in written]

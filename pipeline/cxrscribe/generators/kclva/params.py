@@ -15,7 +15,8 @@ class KclvaContrast(ContrastiveParams):
 
 
 class KclvaTrain(TransformerSchedule):
-    epochs: PositiveInt = 10
+    epochs: PositiveInt = 8
+    learning_rate: PositiveFloat = 2e-3
     weight_decay: NonNegativeFloat = 0.1
     decay: Literal["linear", "cosine"] = "cosine"
     view_attention: bool = True
@@ -24,8 +25,8 @@ class KclvaTrain(TransformerSchedule):
     """Eq. 4: add the log of each token's weight to its scores, or multiply them by it."""
     encoder_heads: PositiveInt = 4
     """Heads of the image refinement and of the view-specific attention."""
-    fusion_layers: PositiveInt = 2
-    decoder_layers: PositiveInt = 4
+    fusion_layers: PositiveInt = 1
+    decoder_layers: PositiveInt = 2
     min_word_count: PositiveInt = 3
     """Rarer training words are never written."""
     max_words: int = Field(100, ge=4)
@@ -41,13 +42,13 @@ class KclvaTrain(TransformerSchedule):
     """τ of Eq. 26."""
     distillation_weight: NonNegativeFloat = 0.5
     """α₄ of Eq. 32."""
-    contrastive_weight: NonNegativeFloat = 0.5
-    """β₄ of Eq. 32."""
+    contrastive_weight: NonNegativeFloat = 5.0
+    """β₄ of Eq. 32. At the paper's 0.5, the caption's sum over tokens drowns it."""
     caption_weight: NonNegativeFloat = 1.0
     """γ₄ of Eq. 32."""
     caption_reduction: Literal["sum", "mean"] = "sum"
     """Over a report's tokens. Eq. 29 sums."""
-    image_only_from: Fraction = 0.5
+    image_only_from: Fraction = 0.25
     """α₁ of Eq. 14 reaches 1 at this share of training: from then on the decoder never gets the text."""
     unconditioned: float = Field(0.1, ge=0, lt=1)
     """Share of studies whose images are hidden from the decoder, which `generate.guidance` relies on."""
@@ -61,6 +62,8 @@ class KclvaGenerate(Section):
     """Taken from the log-probability of ending the report, since beam search favours short ones."""
     no_repeat: NonNegativeInt = 3
     """No run of this many words is written twice. 0 only forbids repeating a sentence."""
+    once: Fraction = 0.15
+    """A word recurs only if it does in this share of the training reports that hold it. 0 is the paper."""
     guidance: NonNegativeFloat = 1.25
     """Favours words that the images make likelier, against collapse to one report. 0 is the paper."""
 

@@ -7,7 +7,7 @@ from cxrscribe.generators.common.claims import Aspect, Hierarchy
 from cxrscribe.generators.common.materials import Materials
 from cxrscribe.generators.teaser.params import TeaserTrain
 from cxrscribe.text.grammar import is_broken
-from cxrscribe.text.portability import refers_to_prior
+from cxrscribe.text.portability import has_measurement, refers_to_prior
 
 _NAMES = ("common", "rare")
 
@@ -31,6 +31,7 @@ def read_gallery(
         for text in table["text"]
     ]
     table["learned"] = table["asserts"].map(bool) | ~(table["rare"] & params.rare_findings_only)
-    faulty = [params.portable and (refers_to_prior(text) or is_broken(text)) for text in table["text"]]
+    faults = (refers_to_prior, has_measurement, is_broken) if params.portable else ()
+    faulty = [any(fault(text) for fault in faults) for text in table["text"]]
     table["usable"] = table["whole"] & table["learned"] & ~np.array(faulty)
     return table, np.concatenate([materials.array("partition", name) for name in _NAMES])

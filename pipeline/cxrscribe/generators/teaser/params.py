@@ -20,7 +20,7 @@ class Retrieval(Section):
 
 
 class TeaserTrain(TransformerSchedule):
-    epochs: PositiveInt = 16
+    epochs: PositiveInt = 10
     abstractor: bool = True
     """false feeds the dense image tokens to the topic encoder (ABS in Table III)."""
     visual_queries: NonNegativeInt = 16
@@ -39,8 +39,8 @@ class TeaserTrain(TransformerSchedule):
     """τ of Eq. 10."""
     negatives: Literal["batch", "report"] = "batch"
     """Where Eq. 10 finds its negatives. The paper's text says `report`."""
-    selection_weight: NonNegativeFloat = 1.0
-    """λ of Eq. 7."""
+    selection_weight: NonNegativeFloat = 10.0
+    """λ of Eq. 7. The paper's is 1."""
     match_probability: NonNegativeFloat = 0.5
     """Weight of the selection probability in the matching cost. 0 gives Eq. 6 as printed."""
     also_selected: Fraction = 0.9
@@ -50,7 +50,7 @@ class TeaserTrain(TransformerSchedule):
     rare_findings_only: bool = True
     """A rare sentence that asserts no finding is neither learned nor written. false is the paper."""
     portable: bool = True
-    """Never write a sentence that cites an earlier study or is broken. false is the paper."""
+    """Never write a sentence that cites an earlier study, measures or is broken. false is the paper."""
     clinical_weight: NonNegativeFloat = 0.5
     """Worth of findings F1 beside BLEU-4 + ROUGE-L, in choosing the epoch and thresholds. 0 is the paper."""
     validation: Retrieval = Retrieval()
