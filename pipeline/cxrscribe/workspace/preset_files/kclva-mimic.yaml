@@ -17,6 +17,10 @@ kclva:
     width: 768
     heads: 8
     dropout: 0.1
+    fusion_layers: 2
+    decoder_layers: 4
+    contrastive_weight: 0.5
+    image_only_from: 0.5
     min_word_count: 10
     max_words: 160
     unconditioned: 0.0
