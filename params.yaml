@@ -243,7 +243,7 @@ teaser:
     # `generate`.
     validation:
       # The likeliest queries that speak whatever the thresholds. 0 gives Eq. 8 as printed.
-      at_least: 5
+      at_least: 3
       # A topic within this cosine distance of one already kept is dropped.
       duplicate_distance: 0.2
       # Added to a sentence's cosine for each e-fold of its frequency, for the usual wording. 0 is
@@ -253,7 +253,7 @@ teaser:
       sort: true
   generate:
     # The likeliest queries that speak whatever the thresholds. 0 gives Eq. 8 as printed.
-    at_least: 5
+    at_least: 3
     # A topic within this cosine distance of one already kept is dropped.
     duplicate_distance: 0.2
     # Added to a sentence's cosine for each e-fold of its frequency, for the usual wording. 0 is Eq.

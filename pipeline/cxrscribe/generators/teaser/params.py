@@ -9,7 +9,7 @@ from cxrscribe.config.generator import GeneratorParams, TransformerSchedule
 
 
 class Retrieval(Section):
-    at_least: NonNegativeInt = 5
+    at_least: NonNegativeInt = 3
     """The likeliest queries that speak whatever the thresholds. 0 gives Eq. 8 as printed."""
     duplicate_distance: float = Field(0.2, ge=0, le=2)
     """A topic within this cosine distance of one already kept is dropped."""

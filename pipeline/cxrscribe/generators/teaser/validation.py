@@ -15,8 +15,8 @@ from cxrscribe.generators.teaser.params import TeaserGenerate
 from cxrscribe.generators.teaser.retrieval import Retriever
 from cxrscribe.text.protocols import r2gen_tokens
 
-_THRESHOLDS = (0.4, 0.43, 0.45, 0.47, 0.49, 0.52, 0.56, 0.62, 0.7)
-_FINDING_THRESHOLDS = (0.32, 0.36, 0.39, 0.42, 0.45, 0.48, 0.52)
+_THRESHOLDS = (0.38, 0.4, 0.42, 0.44, 0.46, 0.48, 0.52, 0.58, 0.66)
+_FINDING_THRESHOLDS = (0.36, 0.41, 0.45, 0.48, 0.5, 0.52, 0.55)
 
 
 class Validation:

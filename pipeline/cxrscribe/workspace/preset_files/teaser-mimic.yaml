@@ -19,5 +19,5 @@ teaser:
     common_queries: 50
     selection_weight: 1.0
     rare_queries: 20
-    validation: {frequency_bonus: 0.0}
-  generate: {common_threshold: 0.38, rare_threshold: 0.38, frequency_bonus: 0.0}
+    validation: {at_least: 5, frequency_bonus: 0.0}
+  generate: {at_least: 5, common_threshold: 0.38, rare_threshold: 0.38, frequency_bonus: 0.0}
