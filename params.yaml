@@ -249,6 +249,8 @@ teaser:
       # Added to a sentence's cosine for each e-fold of its frequency, for the usual wording. 0 is
       # Eq. 8.
       frequency_bonus: 0.02
+      # On a CPU, a gallery of more sentences than this is searched through an approximate index.
+      exact_up_to: 20000
       # Order sentences as in the training reports (SORT in Table III), not by probability.
       sort: true
   generate:
@@ -259,6 +261,8 @@ teaser:
     # Added to a sentence's cosine for each e-fold of its frequency, for the usual wording. 0 is Eq.
     # 8.
     frequency_bonus: 0.02
+    # On a CPU, a gallery of more sentences than this is searched through an approximate index.
+    exact_up_to: 20000
     # Order sentences as in the training reports (SORT in Table III), not by probability.
     sort: true
     # τc of Eq. 8. null takes the value with the best validation overlap.

@@ -43,15 +43,14 @@ def similarities() -> None:
 
 
 def search() -> None:
-    """Teaser's retrieval for one batch, with the paper's 70 queries, over all sentences."""
+    """Teaser's index over all sentences, and its retrieval for one batch with the paper's 70 queries."""
     import torch
 
-    from cxrscribe.generators.teaser.matcher import Group
-    from cxrscribe.generators.teaser.retrieval import nearest_rows
+    from cxrscribe.generators.teaser.search import Index
 
     gallery = torch.from_numpy(read_array(paths.EMBED / "vectors.npy").astype(np.float16))
-    topics = torch.from_numpy(_unit_vectors(32 * 70)).view(32, 70, _WIDTH)
-    nearest_rows(topics, gallery, torch.zeros(len(gallery)), [Group(slice(0, 70), slice(0, len(gallery)))])
+    topics, ones = torch.from_numpy(_unit_vectors(32 * 70)).view(32, 70, _WIDTH), torch.ones(len(gallery))
+    Index(gallery, ones, ones.bool()).nearest(topics, ones)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from typing import Any
 # Libraries for messages, downloads and parameters, whose version cannot change a result.
 _INERT = {"dvclive", "filelock", "huggingface_hub", "joblib", "platformdirs", "pydantic", "rich", "ruamel"}
 # Looking these up would take longer than all the rest.
-_DISTRIBUTIONS = {"PIL": "pillow", "sklearn": "scikit-learn"}
+_DISTRIBUTIONS = {"PIL": "pillow", "faiss": "faiss-cpu", "sklearn": "scikit-learn"}
 _DISTRIBUTIONS |= {"quickumls": "medspacy-quickumls", "nmslib": "nmslib-metabrainz"}
 _VERSION = re.compile(r"(?m)^Version: ([^+\s]+)")  # parsing all of METADATA is slow
 _READS_DATA = re.compile(rb"__file__|\bresources\b|[\"']plugins/")

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from torch.nn.functional import normalize
 
 from cxrscribe.generators.teaser.matcher import Group, match
-from cxrscribe.generators.teaser.retrieval import nearest_rows, select_queries
+from cxrscribe.generators.teaser.retrieval import select_queries
 
 GALLERY = torch.eye(4)
 GROUPS = [Group(slice(0, 2), slice(0, 3)), Group(slice(2, 3), slice(3, 4))]
@@ -46,12 +46,6 @@ def test_no_other_assignment_is_cheaper(seed):
     distance = torch.cdist(topics, gallery).numpy()
     cheapest = min(distance[list(queries), [0, 1, 2]].sum() for queries in permutations(range(4), 3))
     assert distance[list(found), list(found.values())].sum() == pytest.approx(cheapest, abs=1e-5)
-
-
-def test_each_group_searches_its_own_usable_sentences():
-    topics = normalize(torch.tensor([[[0.1, 0, 0, 1], [0, 1, 0.5, 0], [1, 0, 0, 0]]]), dim=-1)
-    assert nearest_rows(topics, GALLERY, torch.tensor([0, -np.inf, 0, 0]), GROUPS).tolist() == [[0, 2, 3]]
-    assert nearest_rows(topics, GALLERY, torch.tensor([0, 0, 0, -np.inf]), GROUPS).tolist() == [[0, 1, -1]]
 
 
 def test_selection_takes_the_top_and_the_confident_and_drops_duplicates():

@@ -15,6 +15,8 @@ class Retrieval(Section):
     """A topic within this cosine distance of one already kept is dropped."""
     frequency_bonus: NonNegativeFloat = 0.02
     """Added to a sentence's cosine for each e-fold of its frequency, for the usual wording. 0 is Eq. 8."""
+    exact_up_to: NonNegativeInt = 20_000
+    """On a CPU, a gallery of more sentences than this is searched through an approximate index."""
     sort: bool = True
     """Order sentences as in the training reports (SORT in Table III), not by probability."""
 

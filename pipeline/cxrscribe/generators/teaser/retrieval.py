@@ -1,7 +1,5 @@
 """Teaser's Eq. 8: from topics to gallery sentences."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 import torch
@@ -10,26 +8,7 @@ from torch import Tensor, nn
 from cxrscribe.generators.teaser.matcher import Group
 from cxrscribe.generators.teaser.network import Topics
 from cxrscribe.generators.teaser.params import Retrieval, TeaserGenerate, TeaserTrain
-
-_CHUNK = 32_768
-
-
-def nearest_rows(topics: Tensor, gallery: Tensor, bonus: Tensor, groups: Sequence[Group]) -> Tensor:
-    """(studies, queries): the row of each topic's own gallery with the highest cosine plus bonus.
-
-    A bonus of -inf bars a sentence, and a topic with no sentence left gets -1.
-    """
-    rows = torch.full(topics.shape[:2], -1, device=topics.device)
-    best = torch.full(topics.shape[:2], -torch.inf, device=topics.device)
-    for group in groups:
-        own = group.queries
-        for start in range(group.rows.start, group.rows.stop, _CHUNK):
-            chunk = slice(start, min(start + _CHUNK, group.rows.stop))
-            cosine = topics[:, own] @ gallery[chunk].float().T
-            score, row = (cosine + bonus[chunk]).max(dim=-1)
-            rows[:, own] = torch.where(score > best[:, own], row + start, rows[:, own])
-            best[:, own] = torch.maximum(score, best[:, own])
-    return rows
+from cxrscribe.generators.teaser.search import Index, nearest
 
 
 def select_queries(
@@ -83,11 +62,24 @@ class Retriever(nn.Module):
         self.register_buffer("frequency", torch.tensor(table["frequency"].to_numpy()), persistent=False)
         self.register_buffer("place", torch.full((queries,), 0.5))
         self.register_buffer("thresholds", torch.full((2 + current,), 0.5))
+        self._indexes: dict[int, Index] = {}
 
     def retrieve(self, topics: Topics, params: Retrieval) -> np.ndarray:
-        """(studies, queries): the gallery row that each query would write."""
+        """(studies, queries): the row that each query would write, or -1 if its gallery has none."""
         bonus = (params.frequency_bonus * self.frequency.log()).masked_fill(~self.usable, -torch.inf)
-        return nearest_rows(topics.embeddings, self.gallery, bonus, self.groups).cpu().numpy()
+        rows = np.full(topics.logits.shape, -1)
+        for number, group in enumerate(self.groups):
+            own, gallery = topics.embeddings[:, group.queries], self.gallery[group.rows]
+            if gallery.is_cpu and len(gallery) > params.exact_up_to:
+                if number not in self._indexes:
+                    self._indexes[number] = Index(
+                        gallery, self.frequency[group.rows], self.usable[group.rows]
+                    )
+                found = self._indexes[number].nearest(own, bonus[group.rows])
+            else:
+                found = nearest(own, gallery, bonus[group.rows])[1].cpu()
+            rows[:, group.queries] = np.where(found.numpy() < 0, -1, found.numpy() + group.rows.start)
+        return rows
 
     def choose(self, topics: Topics, rows: np.ndarray, params: TeaserGenerate) -> list[list[int]]:
         """Each study's speaking queries: selected, de-duplicated and sorted."""
