@@ -355,14 +355,14 @@ kclva:
     # A finished report's log-probability is divided by its length to this power.
     length_penalty: 3.0
     # Taken from the log-probability of ending the report, since beam search favours short ones.
-    end_penalty: 2.0
+    end_penalty: 3.0
     # No run of this many words is written twice. 0 only forbids repeating a sentence.
     no_repeat: 3
     # A word recurs only if it does in this share of the training reports that hold it. 0 is the
     # paper.
     once: 0.15
     # Favours words that the images make likelier, against collapse to one report. 0 is the paper.
-    guidance: 1.25
+    guidance: 1.75
 
 # Scribe: calibrated concept probabilities, worded with training sentences.
 scribe:
@@ -403,7 +403,7 @@ scribe:
     # Worth of a finding's probability above the threshold, in units of BLEU-4.
     clinical_weight: 1.0
     # About how many similar training reports guide the wording.
-    neighbours: 100
+    neighbours: 50
 
 evaluate:
   # How text is cut into words for the overlap scores: r2gen, r2gen-legacy or coco.

@@ -85,7 +85,7 @@ def _cached(encoder: Adapted, images: ImageSet, file: Path) -> ImageSet:
     rows = np.concatenate(images.members)
     if not ranks.total(torch.tensor(int(ranks.is_first() and file.exists()))):
         states = encoder.encode_on_ranks(
-            images.array, rows, lambda p: encoder.below(encoder.resized(p)).hidden
+            images.array, rows, lambda p: encoder.below(encoder.resized(p)).hidden, together=4
         )
         if ranks.is_first():
             first = next(states)

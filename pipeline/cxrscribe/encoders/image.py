@@ -118,19 +118,25 @@ class Encoder(nn.Module, ABC):
         return pool(F.layer_norm(tokens, tokens.shape[-1:]), self.spec.grid)
 
     def encode_on_ranks(
-        self, pixels: Any, rows: np.ndarray, part: Callable[[Tensor], Tensor] | None = None
+        self, pixels: Any, rows: np.ndarray, part: Callable[[Tensor], Tensor] | None = None, together: int = 1
     ) -> Iterator[np.ndarray]:
         """The tokens of these rows, in order, on the first rank."""
         chunks = [rows[start : start + CHUNK] for start in range(0, len(rows), CHUNK)]
-        return chain.from_iterable(ranks.deal(lambda chunk: list(self.encode(pixels[chunk], part)), chunks))
+        return chain.from_iterable(
+            ranks.deal(lambda chunk: list(self.encode(pixels[chunk], part, together)), chunks)
+        )
 
     def encode(
-        self, images: Sequence[np.ndarray] | np.ndarray, part: Callable[[Tensor], Tensor] | None = None
+        self,
+        images: Sequence[np.ndarray] | np.ndarray,
+        part: Callable[[Tensor], Tensor] | None = None,
+        together: int = 1,
     ) -> Iterator[np.ndarray]:
         """Yield each image's frozen tokens as float16, or what `part` of the network makes of its pixels.
 
         On a CPU each thread takes one image at a time. That is faster than splitting a batch's matrices
         among the cores, and an image's tokens do not depend on its neighbours or on the number of cores.
+        Several `together` are faster still, and suit tokens that no bundle must compute again.
         """
         device = next(self.parameters()).device
         bf16 = self.spec.bf16 and has_bf16(device)
@@ -143,7 +149,8 @@ class Encoder(nn.Module, ABC):
         with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as workers:
             for start in range(0, len(images), CHUNK):
                 chunk = np.array(images[start : start + CHUNK])
-                batches = list(workers.map(run, chunk[:, None])) if device.type == "cpu" else [run(chunk)]
+                groups = np.split(chunk, range(together, len(chunk), together))
+                batches = list(workers.map(run, groups)) if device.type == "cpu" else [run(chunk)]
                 torch.set_num_threads(threads)
                 yield from np.concatenate(batches)
 

@@ -48,7 +48,7 @@ def _image_teacher(params: TeachersParams, reports: pd.DataFrame) -> dict[str, s
         revision, width = teacher.revision, teacher.width
         encoder = pretrained(teacher).to(device())
         pixels = read_array(paths.IMAGES / "pixels.npy")
-        tokens = encoder.encode_on_ranks(pixels, rows)
+        tokens = encoder.encode_on_ranks(pixels, rows, together=16)
     if ranks.is_first():
         with create_array(paths.TEACHERS / "image.npy", (len(studies), width), np.float16) as cache:
             for row, image in zip(rows, track(tokens, "Image teacher", len(rows)), strict=True):

@@ -34,6 +34,18 @@ def test_a_wider_beam_finds_the_likelier_report():
     assert search(table[None], beams=3, length_penalty=0) == [[6, STOP]]
 
 
+def test_a_sound_report_wins_over_a_likelier_one():
+    table = torch.zeros(9, 9)
+    table[START, [5, 6]] = torch.tensor([0.6, 0.4])
+    table[[5, 6], STOP] = table[STOP, END] = 1
+
+    def best(sound):
+        return beam_search(lambda ids, _: table[ids[:, -1]].log(), 1, 9, KclvaGenerate(), "cpu", sound=sound)
+
+    assert best(lambda ids: 5 not in ids) == [[6, STOP]]
+    assert best(lambda ids: False) == [[5, STOP]]
+
+
 @settings(max_examples=10)
 @given(st.integers(0, 1000))
 def test_no_model_can_loop_and_a_batch_equals_its_studies(seed):

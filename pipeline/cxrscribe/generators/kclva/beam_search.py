@@ -52,10 +52,12 @@ def beam_search(
     device: torch.device,
     followers: Callable[[list[int]], list[int]] | None = None,
     once: Container[int] = (),
+    sound: Callable[[list[int]], bool] = bool,
 ) -> list[list[int]]:
     """Each study's best word ids, without START and END. A study's result does not depend on the others.
 
     `followers` names the only words that may continue a sentence, and `once` those that may not recur.
+    Of the finished reports, any that is `sound` wins over those that are not.
     """
     beams, active = params.beams, list(range(studies))
     ids = torch.full((studies * beams, 1), START, device=device)
@@ -97,7 +99,7 @@ def beam_search(
         active, scores, choice = [active[place] for place in going], scores[places], choice[places]
         parents = (choice // totals.shape[-1] + places[:, None] * beams).flatten()
         ids = torch.cat([ids[parents], (choice % totals.shape[-1]).view(-1, 1)], dim=1)
-    return [max(ended)[1] for ended in finished]
+    return [max(ended, key=lambda own: (sound(own[1]), own))[1] for ended in finished]
 
 
 def _may_improve(ended: list[tuple[float, list[int]]], lead: float, beams: int) -> bool:

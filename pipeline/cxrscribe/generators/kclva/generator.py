@@ -17,6 +17,7 @@ from cxrscribe.generators.kclva.objective import KclvaObjective
 from cxrscribe.generators.kclva.params import KclvaGenerate, KclvaParams, KclvaTrain
 from cxrscribe.generators.kclva.students import ImageStudent
 from cxrscribe.generators.kclva.vocabulary import STOP, Vocabulary
+from cxrscribe.text.grammar import is_broken
 
 # Guidance reorders only the words that reach this share of the likeliest one's probability.
 _PLAUSIBLE = 0.1
@@ -83,6 +84,16 @@ class Model(Generator):
         shares = enumerate(self.blueprint.facts.get("repeats", ()))  # format 1 has none
         once = {word for word, share in shares if share < params.once and word != STOP}
         written = beam_search(
-            step, len(images), self.params.max_words, params, self.device, self.phrasebook, once
+            step,
+            len(images),
+            self.params.max_words,
+            params,
+            self.device,
+            self.phrasebook,
+            once,
+            self._is_sound,
         )
         return [Report([Sentence(text) for text in self.vocabulary.sentences(ids)]) for ids in written]
+
+    def _is_sound(self, ids: list[int]) -> bool:
+        return not (self.params.portable and any(map(is_broken, self.vocabulary.sentences(ids))))

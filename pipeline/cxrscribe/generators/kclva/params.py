@@ -58,13 +58,13 @@ class KclvaGenerate(Section):
     beams: PositiveInt = 3
     length_penalty: NonNegativeFloat = 3.0
     """A finished report's log-probability is divided by its length to this power."""
-    end_penalty: NonNegativeFloat = 2.0
+    end_penalty: NonNegativeFloat = 3.0
     """Taken from the log-probability of ending the report, since beam search favours short ones."""
     no_repeat: NonNegativeInt = 3
     """No run of this many words is written twice. 0 only forbids repeating a sentence."""
     once: Fraction = 0.15
     """A word recurs only if it does in this share of the training reports that hold it. 0 is the paper."""
-    guidance: NonNegativeFloat = 1.25
+    guidance: NonNegativeFloat = 1.75
     """Favours words that the images make likelier, against collapse to one report. 0 is the paper."""
 
 

@@ -34,7 +34,7 @@ class ScribeGenerate(Section):
     """Keep stock denials of what is not assessed, such as "No pneumothorax", which benchmarks expect."""
     clinical_weight: NonNegativeFloat = 1.0
     """Worth of a finding's probability above the threshold, in units of BLEU-4."""
-    neighbours: PositiveInt = 100
+    neighbours: PositiveInt = 50
     """About how many similar training reports guide the wording."""
 
 

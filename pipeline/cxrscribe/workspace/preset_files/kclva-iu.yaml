@@ -24,4 +24,4 @@ kclva:
     min_word_count: 3
     max_words: 160
     unconditioned: 0.0
-  generate: {guidance: 0.0}
+  generate: {guidance: 0.0, end_penalty: 2.0}
