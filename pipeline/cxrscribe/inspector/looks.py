@@ -68,7 +68,8 @@ class Lookalikes:
                 if (own := self.findings[at])
             ]
             if shares:
-                rows.append((view, len(shares), *np.mean(shares, axis=0).tolist()))
+                chance, frozen, adapted = (float(np.mean(own)) for own in zip(*shares, strict=True))
+                rows.append((view, len(shares), chance, frozen, adapted))
         return rows
 
     def _views(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:

@@ -65,9 +65,9 @@ def write_reports(name: str, splits: list[str], folder: Path, evidence_folder: P
             shuffled = reports and [reports[donor] for donor in donors]
         else:
             shuffled = write(replace(images, members=[images.members[donor] for donor in donors]), split)
-        for suffix, own in ((".csv", reports), (".shuffled.csv", shuffled)) if ranks.is_first() else ():
+        for suffix, written in ((".csv", reports), (".shuffled.csv", shuffled)) if ranks.is_first() else ():
             table = pd.DataFrame(
-                {"study_id": samples["sample_id"], "report": [report.text for report in own]}
+                {"study_id": samples["sample_id"], "report": [report.text for report in written]}
             )
             write_csv(paths.split_file(folder, name, split, suffix), table)
     if ranks.is_first():
