@@ -62,7 +62,7 @@ class Lookalikes:
             shares = [
                 [
                     np.mean([not own.isdisjoint(self.findings[other]) for other in others])
-                    for others in (among, *self.nearest[at])
+                    for others in [among.tolist(), *self.nearest[at]]
                 ]
                 for at in held_out.tolist()
                 if (own := self.findings[at])
