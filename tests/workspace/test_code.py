@@ -92,6 +92,20 @@ def test_a_librarys_version_counts_where_it_is_used(monkeypatch):
     assert {"features", "train@teaser"} <= changed and not {"ingest", "images", "partition"} & changed
 
 
+def test_source_needs_neither_pandas_nor_a_search_of_all_distributions(tmp_path):
+    """It runs at every `dvc repro`."""
+    (tmp_path / "params.yaml").write_text("data: {root: demo}")
+    script = """
+import sys
+from cxrscribe.stages import source
+from cxrscribe.workspace import code
+source.run()
+print("pandas" in sys.modules, code._all_distributions.cache_info().misses)
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+    assert printed.split() == ["False", "0"]
+
+
 def test_a_plugin_brings_its_helpers_and_data_but_not_its_neighbours(tmp_path):
     files = {
         "plugins/__init__.py": "",

@@ -12,17 +12,17 @@ import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 import safetensors
 import safetensors.numpy
 
 from cxrscribe.errors import CxrscribeError, first_line
 from cxrscribe.runtime.progress import note
+
+if TYPE_CHECKING:  # `source` runs at every `dvc repro`, and needs neither pandas nor pyarrow
+    import pandas as pd
 
 FORMAT_VERSION = 2
 _VERSION_KEY = "cxrscribe_format"
@@ -83,14 +83,19 @@ def write_text(path: Path, text: str) -> None:
         partial.write_text(text, encoding="utf-8", newline="")
 
 
-def write_table(path: Path, frame: pd.DataFrame) -> None:
+def write_table(path: Path, frame: "pd.DataFrame") -> None:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
     table = pa.Table.from_pandas(frame, preserve_index=False)
     metadata = {**table.schema.metadata, _VERSION_KEY: str(FORMAT_VERSION)}
     with atomic(path) as partial:
         pq.write_table(table.replace_schema_metadata(metadata), partial)
 
 
-def read_table(path: Path, columns: list[str] | None = None) -> pd.DataFrame:
+def read_table(path: Path, columns: list[str] | None = None) -> "pd.DataFrame":
+    import pyarrow.parquet as pq
+
     with _reading(path):
         file = pq.ParquetFile(path)
         version = (file.schema_arrow.metadata or {}).get(_VERSION_KEY.encode())

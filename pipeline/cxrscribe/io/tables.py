@@ -6,14 +6,16 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-
-import pandas as pd
+from typing import TYPE_CHECKING
 
 from cxrscribe.errors import CxrscribeError, some
 from cxrscribe.io.artifacts import write_text
 from cxrscribe.io.cells import Unreadable
 from cxrscribe.io.charset import tidy
 from cxrscribe.io.table_formats import Grid, read_grids
+
+if TYPE_CHECKING:  # `source` reads headers alone, at every `dvc repro`
+    import pandas as pd
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".jsonl", ".ndjson", ".json", ".parquet")
 
@@ -37,7 +39,7 @@ def read_user_table(
     columns: Mapping[str, Sequence[Alias]],
     required: Collection[str],
     overfull: dict[int, str] | None = None,
-) -> pd.DataFrame:
+) -> "pd.DataFrame":
     """Read CSV or TSV (gzipped or not), xlsx, JSON, JSON Lines or Parquet, as people save them.
 
     `columns` maps each wanted name to its aliases, best first; case, spaces and punctuation do not count.
@@ -46,6 +48,8 @@ def read_user_table(
     the row number that a spreadsheet shows (the line in JSON Lines). A row with more cells than the header
     is refused, unless `overfull` is given: then it is kept and its fault is entered there by row number.
     """
+    import pandas as pd
+
     header = _find_header(path, columns, required)
     width = max(index for index, cell in enumerate(header.cells) if cell.strip()) + 1
     kept = {}
@@ -78,11 +82,11 @@ def read_header(path: Path, columns: Mapping[str, Sequence[Alias]]) -> dict[str,
     return {_clean(cell): wanted.get(at) for at, cell in enumerate(header.cells) if column_key(cell)}
 
 
-def write_csv(path: Path, frame: pd.DataFrame) -> None:
+def write_csv(path: Path, frame: "pd.DataFrame") -> None:
     write_text(path, csv_text(frame))
 
 
-def csv_text(frame: pd.DataFrame, separator: str = ",") -> str:
+def csv_text(frame: "pd.DataFrame", separator: str = ",") -> str:
     """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
     text = io.StringIO()
     writer = csv.writer(text, delimiter=separator, lineterminator="\n")

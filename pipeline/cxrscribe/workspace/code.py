@@ -16,6 +16,7 @@ _INERT = {"dvclive", "filelock", "huggingface_hub", "joblib", "platformdirs", "p
 # Looking these up would take longer than all the rest.
 _DISTRIBUTIONS = {"PIL": "pillow", "faiss": "faiss-cpu", "sklearn": "scikit-learn"}
 _DISTRIBUTIONS |= {"quickumls": "medspacy-quickumls", "nmslib": "nmslib-metabrainz"}
+_DISTRIBUTIONS |= {"spellchecker": "pyspellchecker"}
 _VERSION = re.compile(r"(?m)^Version: ([^+\s]+)")  # parsing all of METADATA is slow
 _READS_DATA = re.compile(rb"__file__|\bresources\b|[\"']plugins/")
 _all_distributions = cache(metadata.packages_distributions)
