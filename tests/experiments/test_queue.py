@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import dvc.api
@@ -25,6 +26,13 @@ if (order := pathlib.Path(os.environ["DVC_ROOT"], "kill")).exists():
     for process in above[worker::-1]:
         process.kill()
     order.unlink()
+"""
+# On SIGTERM a worker finishes its task, and takes no other.
+LEAVE = """
+import os, psutil
+worker = [own for own in psutil.Process().parents() if "queue-worker" in own.cmdline()][0]
+print(worker.pid, file=open(os.path.join(os.environ["DVC_ROOT"], "workers"), "a"))
+worker.terminate()
 """
 WAIT = """
 import os, pathlib, time
@@ -98,6 +106,15 @@ def test_the_command_does_not_wait_for_a_worker_that_dies_under_it(monkeypatch):
     with pytest.raises(CxrscribeError, match="worker was killed"):
         queue.run_missing([TRIAL], [], "trial", 1)
     assert check() == (set(), False)
+
+
+def test_a_worker_that_leaves_before_the_queue_is_empty_is_replaced(monkeypatch):
+    Path("kill.py").write_text(LEAVE)
+    monkeypatch.setattr(queue, "_WATCH_SECONDS", 3)
+    trials = [replace(TRIAL, name=f"seed-{seed}", settings=[f"blind.train.seed={seed}"]) for seed in (1, 2)]
+    queue.run_missing(trials, [], "trial", 1)
+    assert all(map(queue.finished, trials))
+    assert len(set(Path("workers").read_text().split())) == 2
 
 
 def test_a_worker_that_is_too_busy_to_answer_keeps_its_task(monkeypatch):

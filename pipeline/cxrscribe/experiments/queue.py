@@ -72,16 +72,26 @@ def run_missing(experiments: Sequence[Experiment], settings: Sequence[str], stag
             options = [word for own in (*settings, *experiment.settings, *trials) for word in ("-S", own)]
             targets = [f"{stage}@{row.generator}" for row in experiment.rows]
             output(*_DVC, "exp", "run", "--queue", "--name", experiment.name, *options, *targets)
-    command = [*_DVC, "exp", "run", "--run-all", "--jobs", str(jobs)]
-    with subprocess.Popen(command, stdout=sys.__stderr__, env=_environment(jobs)) as follower:
-        while follower.poll() is None:
-            with suppress(subprocess.TimeoutExpired):
-                follower.wait(_WATCH_SECONDS)
-            if follower.poll() is None and _check_queue()[1]:
-                follower.terminate()
-                raise CxrscribeError("DVC's worker was killed, perhaps for want of memory: run this again.")
+    _run_queue(jobs)
     if failed := [experiment.name for experiment in missing if not finished(experiment)]:
         raise CxrscribeError(f"{some(failed)} did not finish: see `dvc queue logs {failed[0]}`.")
+
+
+def _run_queue(jobs: int) -> None:
+    """DVC would wait for ever for a worker that is gone, as one is after reading a half-written message."""
+    options, environment = ["--jobs", str(jobs)], _environment(jobs)
+    command = [*_DVC, "exp", "run", "--run-all", *options]
+    with subprocess.Popen(command, stdout=sys.__stderr__, env=environment) as follower:
+        while True:
+            with suppress(subprocess.TimeoutExpired):
+                follower.wait(_WATCH_SECONDS)
+                return
+            waiting, cut_off = _check_queue()
+            if cut_off:
+                follower.terminate()
+                raise CxrscribeError("DVC's worker was killed, perhaps for want of memory: run this again.")
+            if waiting and not _workers(os.getcwd()):
+                subprocess.run([*_DVC, "queue", "start", *options], stdout=sys.__stderr__, env=environment)
 
 
 def _check_queue() -> tuple[set[str], bool]:
