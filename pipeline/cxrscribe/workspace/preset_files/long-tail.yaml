@@ -5,5 +5,5 @@ features: {size: 112}
 teachers: {image_size: 112}
 # No encoder that has learnt the findings does the work of the ideas that are tested.
 adapt: {blocks: 0}
-teaser: {train: {epochs: 8}}
-kclva: {train: {epochs: 6}}
+teaser: {train: {epochs: 8, adapted_layer: false}}
+kclva: {train: {epochs: 6, adapted_layer: false}}
