@@ -37,6 +37,8 @@ def test_seeds_are_averaged_paired_and_named_with_their_additions():
         ["full + 1 addition", "4", "0.400 ± 0.141", "0.125 ± 0.000"],
     ]
     assert table.bold == [(2, 2)]
+    step = Scoreboard({"blind": runs["blind"], "+TCL": runs["full"]}).scores(["bleu4"]).rows[1][0]
+    assert step == "+TCL (1 addition on)"
     assert board.intervals(["bleu4"], [("full", "blind")]).rows[-1] == [
         "full vs blind",
         "+0.200 [+0.200, +0.200]",

@@ -133,7 +133,8 @@ class Comparison:
         """A row bears a paper's plain name only if none of our additions was on."""
         detail = self.results[system].detail
         if count := len(detail.get("additions", ())):
-            return f"{system} + {count} addition{'s' * (count > 1)}"
+            additions = f"{count} addition{'s' * (count > 1)}"
+            return f"{system} ({additions} on)" if "+" in system else f"{system} + {additions}"
         return detail["paper"] if detail.get("paper", "").lower() == system else system
 
     def additions(self, system: str) -> list[str]:
