@@ -458,7 +458,7 @@ scribe:
 lm:
   train:
     seed: 0
-    epochs: 1
+    epochs: 2
     # Over all devices together.
     batch_size: 4
     # Batches per optimiser step.
@@ -491,21 +491,29 @@ lm:
     # Weight of a loss that predicts the report's findings from the projected image tokens. 0 is
     # plain.
     finding_loss: 1.0
+    # Name the findings in the prompt: the report's in training, later those that `finding_loss`
+    # predicts. false is plain.
+    finding_prompt: true
     # Weight of the words of a sentence that asserts a finding. 1 is plain.
-    finding_weight: 3.0
+    finding_weight: 2.0
     # Share of training studies whose images are hidden, which `generate.guidance` needs. 0 is
     # plain.
-    unconditioned: 0.1
+    unconditioned: 0.0
     # Write only sentences that occur this often in training, and none twice. 0 is plain.
     attested: 2
+    # Under `attested`, a sentence without a finding must occur in this share of the training
+    # reports.
+    normal_share: 0.02
   generate:
     beams: 1
+    # Under `train.finding_prompt`, a finding is named if it is likelier than this.
+    threshold: 0.2
     # A report does not end before this many tokens, since greedy decoding ends early. 0 is plain.
-    min_tokens: 40
-    # No run of this many tokens is written twice. 0 allows it.
-    no_repeat: 0
+    min_tokens: 44
+    # No run of this many tokens is written twice. 0 is plain.
+    no_repeat: 4
     # Classifier-free guidance: favours the tokens that the images make likelier. 0 is plain.
-    guidance: 1.0
+    guidance: 0.0
 
 evaluate:
   # How text is cut into words for the overlap scores: r2gen, r2gen-legacy, coco or transq.

@@ -8,7 +8,7 @@ from cxrscribe.plugins.params import GeneratorParams, ModelName, Schedule, Secti
 
 
 class LmTrain(Schedule):
-    epochs: PositiveInt = 1
+    epochs: PositiveInt = 2
     batch_size: PositiveInt = 4
     """Over all devices together."""
     learning_rate: PositiveFloat = 1.5e-3
@@ -32,21 +32,28 @@ class LmTrain(Schedule):
     """Longer reports and indications are cut here."""
     finding_loss: NonNegativeFloat = 1.0
     """Weight of a loss that predicts the report's findings from the projected image tokens. 0 is plain."""
-    finding_weight: PositiveFloat = 3.0
+    finding_prompt: bool = True
+    """Name the findings in the prompt: the report's in training, later those that `finding_loss` predicts.
+    false is plain."""
+    finding_weight: PositiveFloat = 2.0
     """Weight of the words of a sentence that asserts a finding. 1 is plain."""
-    unconditioned: float = Field(0.1, ge=0, lt=1)
+    unconditioned: float = Field(0.0, ge=0, lt=1)
     """Share of training studies whose images are hidden, which `generate.guidance` needs. 0 is plain."""
     attested: NonNegativeInt = 2
     """Write only sentences that occur this often in training, and none twice. 0 is plain."""
+    normal_share: float = Field(0.02, ge=0, le=1)
+    """Under `attested`, a sentence without a finding must occur in this share of the training reports."""
 
 
 class LmGenerate(Section):
     beams: PositiveInt = 1
-    min_tokens: NonNegativeInt = 40
+    threshold: float = Field(0.2, ge=0, le=1)
+    """Under `train.finding_prompt`, a finding is named if it is likelier than this."""
+    min_tokens: NonNegativeInt = 44
     """A report does not end before this many tokens, since greedy decoding ends early. 0 is plain."""
-    no_repeat: NonNegativeInt = 0
-    """No run of this many tokens is written twice. 0 allows it."""
-    guidance: NonNegativeFloat = 1.0
+    no_repeat: NonNegativeInt = 4
+    """No run of this many tokens is written twice. 0 is plain."""
+    guidance: NonNegativeFloat = 0.0
     """Classifier-free guidance: favours the tokens that the images make likelier. 0 is plain."""
 
 

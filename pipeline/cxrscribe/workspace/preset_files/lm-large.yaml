@@ -13,3 +13,4 @@ lm:
     max_tokens: 192
     save_every: 200
     attested: 0
+  generate: {no_repeat: 0}
