@@ -251,8 +251,8 @@ teaser:
     # Under `fine_tune`, change each training image by RandAugment. Cached tokens cannot be
     # augmented.
     augment: false
-    # λ of Eq. 7, raised because its class weights make the selection loss far smaller than Eq. 9.
-    selection_weight: 10.0
+    # λ of Eq. 7. At 10, the reports depend less on the image.
+    selection_weight: 1.0
     # Weight of a contrastive loss that sets each topic matched to a finding against its gallery.
     gallery_weight: 0.1
     # Neither learn nor write a rare sentence that asserts no finding, such as "This appears

@@ -50,8 +50,8 @@ class TeaserTrain(TransformerSchedule):
     """A query above this cosine to a matched one gets the selection label 1 too."""
     augment: Annotated[bool, Authors(False)] = False
     """Under `fine_tune`, change each training image by RandAugment. Cached tokens cannot be augmented."""
-    selection_weight: Annotated[NonNegativeFloat, Ours(1.0, "losses")] = 10.0
-    """λ of Eq. 7, raised because its class weights make the selection loss far smaller than Eq. 9."""
+    selection_weight: Annotated[NonNegativeFloat, Ours(1.0, "losses")] = 1.0
+    """λ of Eq. 7. At 10, the reports depend less on the image."""
     gallery_weight: Annotated[NonNegativeFloat, Ours(0.0, "losses")] = 0.1
     """Weight of a contrastive loss that sets each topic matched to a finding against its gallery."""
     rare_findings_only: Annotated[bool, Ours(False, "wording")] = True

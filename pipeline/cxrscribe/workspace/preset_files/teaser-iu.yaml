@@ -19,6 +19,5 @@ teaser:
     topic_layers: 12
     common_queries: 25
     rare_queries: 8
-    selection_weight: 1.0
     validation: {at_least: 5, frequency_bonus: 0.0}
   generate: {at_least: 5, common_threshold: 0.45, rare_threshold: 0.45, frequency_bonus: 0.0}

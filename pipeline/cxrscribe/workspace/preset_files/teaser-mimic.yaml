@@ -18,7 +18,6 @@ teaser:
     abstractor_layers: 12
     topic_layers: 12
     common_queries: 50
-    selection_weight: 1.0
     rare_queries: 20
     validation: {at_least: 5, frequency_bonus: 0.0}
   generate: {at_least: 5, common_threshold: 0.38, rare_threshold: 0.38, frequency_bonus: 0.0}
