@@ -15,8 +15,11 @@ from typer.testing import CliRunner
 from cxrscribe.cli.main import app
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.inspection import Workspace, term_pairs
+from cxrscribe.io.artifacts import read_table, write_table
+from cxrscribe.report import galleries, similarity, terms
 from cxrscribe.report.lookup import find_sample
 from cxrscribe.report.studies import Studies
+from cxrscribe.stages import inspect as stage
 from cxrscribe.workspace.artifacts import REPORT, load_corpus, load_outputs
 
 pytestmark = pytest.mark.xdist_group("built")
@@ -41,6 +44,27 @@ def test_another_process_writes_the_same_bytes(inspected, tmp_path):
     done = subprocess.run([sys.executable, "-c", code], cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0 and "holds patient data" in done.stderr
     assert (folder / REPORT).read_bytes() == REPORT.read_bytes()
+
+
+def test_a_page_is_made_again_only_when_what_it_reads_has_changed(inspected, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(inspected, tmp_path / "again"))
+    made = []
+    for module in (terms, similarity, galleries):
+        monkeypatch.setattr(module, "page", lambda *_, name=module: made.append(name) or {"run": len(made)})
+
+    def remade_after(file=None):
+        made.clear()
+        if file:
+            write_table(Path(file), read_table(Path(file)).iloc[:-1])
+        stage.run()
+        return set(made)
+
+    assert remade_after() == {terms, similarity, galleries}
+    first = REPORT.read_bytes()
+    assert remade_after() == set() and REPORT.read_bytes() == first
+    assert remade_after("data/evidence/scribe.parquet") == set()
+    assert remade_after("data/evidence/teaser.parquet") == {galleries}
+    assert remade_after("data/terms/terms.parquet") == {terms, similarity, galleries}
 
 
 def test_git_ignores_the_report(tmp_path):

@@ -43,8 +43,11 @@ def _topics(evidence: pd.DataFrame, texts: Mapping[str, str], part: int) -> Json
     }
 
 
-def page(galleries: Galleries, method: Json, said: pd.DataFrame, evidence: dict[str, pd.DataFrame]) -> Json:
-    """`said` holds the training reports' sentences. `places` are those of the first `rows`."""
+def page(galleries: Galleries, method: Json, said: pd.DataFrame, topical: dict[str, pd.DataFrame]) -> Json:
+    """`said` holds the training reports' sentences, and `topical` each generator's evidence that has topics.
+
+    `places` are those of the first `rows`.
+    """
     table = galleries.sentences
     order = shuffled(len(table), np.argsort(-table["frequency"].to_numpy(), kind="stable")[:_ALWAYS].tolist())
     columns = table.iloc[order][["text", "prose", "frequency", "cluster", "distance", "gallery"]]
@@ -58,7 +61,6 @@ def page(galleries: Galleries, method: Json, said: pd.DataFrame, evidence: dict[
     listed = starmap(entry, columns.itertuples(index=False))
     rows = within(listed, _SENTENCES, _MEGABYTES)
     texts = dict(zip(table["prose"], table["text"], strict=True))
-    topical = {name: own for name, own in evidence.items() if any(map(len, own.get("topic", [])))}
     mapped = order[: min(_MAPPED, len(rows))]
     return {
         "counts": {name: (table["gallery"] == name).sum() for name in ("common", "rare")},

@@ -1,6 +1,7 @@
 """The Studies page: each sample's images and reference, and what every system made of them."""
 
 from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from enum import StrEnum
@@ -327,16 +328,17 @@ def page(corpus: Corpus, outputs: Outputs, extract: Callable[[str], list[Term]],
     held_out = corpus.samples[corpus.samples["split"] != "train"]
 
     def entry(at: int) -> Json:
-        pictures = [
-            picture(corpus.pixels[image], _SIDE, "webp", _QUALITY) for image in held_out["images"].iloc[at]
-        ]
+        pictures = painter.map(
+            lambda image: picture(corpus.pixels[image], _SIDE, "webp", _QUALITY), held_out["images"].iloc[at]
+        )
         study = studies[held_out.index[at]]
         reports = [vars(own) | {"sentences": list(map(_compact, own.sentences))} for own in study.reports]
-        return vars(study) | {"pictures": pictures, "reports": reports}
+        return vars(study) | {"pictures": list(pictures), "reports": reports}
 
     position = {name: at for at, name in enumerate(held_out["sample_id"])}
     worst = [position[name] for name in worst_samples(outputs, _WORST)]
-    shown = sample(len(held_out), entry, _STUDIES, _MEGABYTES, worst)
+    with ThreadPoolExecutor() as painter:  # other cores compress a study's pictures while its text is marked
+        shown = sample(len(held_out), entry, _STUDIES, _MEGABYTES, worst)
     how = f"each system's {_WORST} worst first and the rest drawn at random"
     return {
         "systems": list(outputs.studies),

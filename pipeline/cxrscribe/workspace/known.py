@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,14 @@ def remembered(kind: str) -> Iterator[dict[str, Any]]:
         yield (known := dict(before))
         if known != before:
             write_text(file, json.dumps(known))
+
+
+def reused(kind: str, sources: object, make: Callable[[], Any]) -> Any:
+    """What `make` returns, which must be plain JSON. It is called only if `sources` has changed."""
+    with remembered(kind) as known:
+        if known.get("sources") != str(sources):
+            known.update(sources=str(sources), value=make())
+    return known["value"]
 
 
 def stamp(file: str) -> str:
