@@ -46,14 +46,14 @@ class Reader:
 
     def __init__(self, extractor: Extractor) -> None:
         self._extractor = extractor
-        self._known: dict[str, Reading] = {}
+        self.known: dict[str, Reading] = {}
 
     def read(self, text: str) -> Reading:
-        if text not in self._known:
+        if text not in self.known:
             terms = self._extractor.extract(text)
             labels = {name: Label[assertion.name] for name, assertion in chexpert_labels(terms).items()}
             abnormal = [t for t in terms if t.kind in ABNORMAL_KINDS and t.assertion != Assertion.ABSENT]
-            self._known[text] = Reading(
+            self.known[text] = Reading(
                 tuple(labels.get(name, Label.UNKNOWN) for name in CHEXPERT_CLASSES),
                 sorted(iu_findings(terms)),
                 sorted({term.concept for term in abnormal}),
@@ -61,7 +61,7 @@ class Reader:
                 Pairs.of(self._extractor.terminology, terms),
                 misplaces(self._extractor.terminology, terms),
             )
-        return self._known[text]
+        return self.known[text]
 
     def in_one_view(self, concept: str) -> bool:
         """Whether the terminology says that only the frontal shows it, or only the lateral."""

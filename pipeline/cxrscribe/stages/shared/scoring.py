@@ -4,21 +4,24 @@ import json
 import re
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
 from cxrscribe.config.compute import ComputeParams
 from cxrscribe.config.evaluate import EvaluateParams, Protocol
 from cxrscribe.data.reports import Report, Reports, join
 from cxrscribe.errors import CxrscribeError
 from cxrscribe.evaluation.inputs import Role, read_report_file
-from cxrscribe.evaluation.labellers.rules import Reader
+from cxrscribe.evaluation.labellers.rules import Reader, Reading
 from cxrscribe.evaluation.outside import ScoreTables
-from cxrscribe.evaluation.results import Result, headline
+from cxrscribe.evaluation.results import Json, Result, headline
 from cxrscribe.evaluation.scorer import Entry, Scorer
 from cxrscribe.evaluation.training_reports import RareSentences, Training
 from cxrscribe.generators.core.description import read_description
-from cxrscribe.io.artifacts import read_json, read_table, write_json, write_table, write_text
+from cxrscribe.io.artifacts import fingerprint, read_json, read_table, write_json, write_table, write_text
 from cxrscribe.knowledge.methods import made_by
 from cxrscribe.workspace import paths
 from cxrscribe.workspace.extractor import load_labeller
+from cxrscribe.workspace.known import reused
 
 SCORED_SPLITS = ("test", "val")
 
@@ -80,7 +83,22 @@ def load_scorer(params: EvaluateParams) -> Scorer:
     training = Training(reports, _rare(reports), mimic)
     outside = ScoreTables(params.scores, [(Path(name), None) for name in params.scores.tables])
     accelerator = paths.section("compute", ComputeParams).accelerator
-    return Scorer(params, Reader(load_labeller()), training, outside, accelerator=accelerator)
+    return Scorer(params, _reader(reports), training, outside, accelerator=accelerator)
+
+
+def _reader(training_reports: list[str]) -> Reader:
+    """It has read the references. All systems share them, so the workspace remembers the result."""
+    reader, stored = Reader(load_labeller()), TypeAdapter(dict[str, Reading])
+    sources = paths.REFERENCES, paths.WATCH / "evaluate.json", paths.CODE / "compare.json"
+
+    def read_references() -> Json:
+        reader.finding_shares(training_reports)
+        for split in SCORED_SPLITS:
+            reader.label(_references(split))
+        return stored.dump_python(reader.known, mode="json")
+
+    reader.known = stored.validate_python(reused("readings", [*map(fingerprint, sources)], read_references))
+    return reader
 
 
 def _rare(training_reports: list[str]) -> RareSentences:
