@@ -144,7 +144,7 @@ def test_the_example_trains_teaser_with_its_loss_and_says_that_it_is_a_variant(c
     def curve(name):
         return pd.read_csv(copy / f"metrics/training/mine/train_{name}.tsv", sep="\t").iloc[0, -1]
 
-    weights = {"similarity": 1, "contrastive": 0.1, "selection": 10, "gallery": 0.1, "count": 0.01}
+    weights = {"similarity": 1, "contrastive": 0.1, "selection": 1, "gallery": 0.1, "count": 0.01}
     assert curve("count") > 0
     assert curve("loss") == pytest.approx(sum(w * curve(name) for name, w in weights.items()), abs=1e-4)
     card = (copy / "models/mine/README.md").read_text()

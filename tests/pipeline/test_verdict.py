@@ -5,7 +5,11 @@ import shutil
 import pandas as pd
 import pytest
 
+from cxrscribe.config.evaluate import EvaluateParams
+from cxrscribe.evaluation.labellers.rules import Reader
 from cxrscribe.io.artifacts import read_json
+from cxrscribe.stages.shared.scoring import load_scorer
+from cxrscribe.workspace.extractor import load_labeller
 from tests.cli.test_score import run as score
 from tests.pipeline import tiny
 
@@ -40,3 +44,19 @@ def test_score_and_the_pipeline_give_the_same_verdict(
         for part in ("verdict", "remarks", "key_scores", "clinical"):
             assert system[part] == pipeline[name][part], (name, part)
         assert system["image_reliance"]["drop"] == pipeline[name]["image_reliance"]["drop"]
+
+
+def test_the_references_are_labelled_again_after_a_change_of_the_extension(copy, settings, monkeypatch):
+    monkeypatch.chdir(copy)
+    file, text = "data/references/test.csv", "Cor bovinum. No effusion."
+    pd.read_csv(file, dtype=str).assign(report=text).to_csv(file, index=False)
+
+    def remembered():
+        tiny.run(copy, "source")
+        return load_scorer(EvaluateParams(meteor=False)).reader.known[text]
+
+    assert remembered() == remembered() == Reader(load_labeller()).read(text)
+    assert remembered().findings == []
+    (copy / "extension.csv").write_text("concept,synonyms\ncardiomegaly,cor bovinum\n")
+    tiny.write_params(copy, tiny.merged(settings, {"terms": {"extension": "extension.csv"}}))
+    assert remembered().findings == ["cardiomegaly"]

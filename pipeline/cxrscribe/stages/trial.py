@@ -17,6 +17,6 @@ def _try(name: str) -> None:
     folder = paths.TRIALS / name
     write_reports(name, ["val"], folder, folder / "evidence")
     if ranks.is_first():
-        scorer = load_scorer(paths.section("evaluate", EvaluateParams))
+        scorer = load_scorer(paths.section("evaluate", EvaluateParams), ["val"])
         [result] = evaluate([load_entry(folder, name, "val")], scorer)
         write_result(result, folder, name, "val", paths.TRIALS / f"{name}.json")

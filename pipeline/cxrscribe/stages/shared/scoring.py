@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -19,9 +21,10 @@ from cxrscribe.evaluation.training_reports import RareSentences, Training
 from cxrscribe.generators.core.description import read_description
 from cxrscribe.io.artifacts import fingerprint, read_json, read_table, write_json, write_table, write_text
 from cxrscribe.knowledge.methods import made_by
+from cxrscribe.runtime.code import Sources
 from cxrscribe.workspace import paths
 from cxrscribe.workspace.extractor import load_labeller
-from cxrscribe.workspace.known import reused
+from cxrscribe.workspace.known import recall, reused
 
 SCORED_SPLITS = ("test", "val")
 
@@ -70,7 +73,7 @@ def write_result(result: Result, folder: Path, generator: str, split: str, brief
     write_text(brief, json.dumps(headline(result.detail), indent=2) + "\n")  # DVC would show a format key
 
 
-def load_scorer(params: EvaluateParams) -> Scorer:
+def load_scorer(params: EvaluateParams, splits: Sequence[str] = SCORED_SPLITS) -> Scorer:
     if params.protocol is Protocol.TRANSQ and "position" not in read_table(paths.INGEST / "studies.parquet"):
         raise CxrscribeError(
             "The protocol transq needs the order of the data set, which an earlier release's ingest did not "
@@ -83,21 +86,23 @@ def load_scorer(params: EvaluateParams) -> Scorer:
     training = Training(reports, _rare(reports), mimic)
     outside = ScoreTables(params.scores, [(Path(name), None) for name in params.scores.tables])
     accelerator = paths.section("compute", ComputeParams).accelerator
-    return Scorer(params, _reader(reports), training, outside, accelerator=accelerator)
+    return Scorer(params, _reader(reports, splits), training, outside, accelerator=accelerator)
 
 
-def _reader(training_reports: list[str]) -> Reader:
-    """It has read the references. All systems share them, so the workspace remembers the result."""
-    reader, stored = Reader(load_labeller()), TypeAdapter(dict[str, Reading])
-    sources = paths.REFERENCES, paths.WATCH / "evaluate.json", paths.CODE / "compare.json"
+def _reader(training_reports: list[str], splits: Sequence[str]) -> Reader:
+    """It has read these splits' references. All systems share them, so the workspace remembers the result."""
+    extractor, stored = load_labeller(), TypeAdapter(dict[str, Reading])
+    labeller = Sources(recall("code")).describe([__name__]), fingerprint(paths.WATCH / "evaluate.json")
 
-    def read_references() -> Json:
-        reader.finding_shares(training_reports)
-        for split in SCORED_SPLITS:
-            reader.label(_references(split))
-        return stored.dump_python(reader.known, mode="json")
+    def read(split: str) -> Json:
+        own = Reader(extractor)
+        own.finding_shares(training_reports) if split == "train" else own.label(_references(split))
+        return stored.dump_python(own.known, mode="json")
 
-    reader.known = stored.validate_python(reused("readings", [*map(fingerprint, sources)], read_references))
+    reader = Reader(extractor)
+    for split in ("train", *splits):
+        sources = labeller, fingerprint(paths.REFERENCES / f"{split}.csv")
+        reader.known |= stored.validate_python(reused(f"readings-{split}", sources, partial(read, split)))
     return reader
 
 
