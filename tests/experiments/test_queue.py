@@ -3,7 +3,6 @@
 import subprocess
 import sys
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import dvc.api
@@ -27,12 +26,12 @@ if (order := pathlib.Path(os.environ["DVC_ROOT"], "kill")).exists():
         process.kill()
     order.unlink()
 """
-# On SIGTERM a worker finishes its task, and takes no other.
+# As Python's start-up hook, once: ends a worker before it has taken a task.
 LEAVE = """
-import os, psutil
-worker = [own for own in psutil.Process().parents() if "queue-worker" in own.cmdline()][0]
-print(worker.pid, file=open(os.path.join(os.environ["DVC_ROOT"], "workers"), "a"))
-worker.terminate()
+import os, pathlib, sys
+if "queue-worker" in sys.orig_argv and (order := pathlib.Path(__file__).with_name("leave")).exists():
+    order.unlink()
+    os._exit(1)
 """
 WAIT = """
 import os, pathlib, time
@@ -108,13 +107,15 @@ def test_the_command_does_not_wait_for_a_worker_that_dies_under_it(monkeypatch):
     assert check() == (set(), False)
 
 
-def test_a_worker_that_leaves_before_the_queue_is_empty_is_replaced(monkeypatch):
-    Path("kill.py").write_text(LEAVE)
+def test_a_worker_that_leaves_before_the_queue_is_empty_is_replaced(monkeypatch, tmp_path_factory):
+    Path("kill").unlink()
+    hook = tmp_path_factory.mktemp("hook")
+    (hook / "sitecustomize.py").write_text(LEAVE)
+    (hook / "leave").touch()
+    monkeypatch.setenv("PYTHONPATH", str(hook))
     monkeypatch.setattr(queue, "_WATCH_SECONDS", 3)
-    trials = [replace(TRIAL, name=f"seed-{seed}", settings=[f"blind.train.seed={seed}"]) for seed in (1, 2)]
-    queue.run_missing(trials, [], "trial", 1)
-    assert all(map(queue.finished, trials))
-    assert len(set(Path("workers").read_text().split())) == 2
+    queue.run_missing([TRIAL], [], "trial", 1)
+    assert queue.finished(TRIAL) and not (hook / "leave").exists()
 
 
 def test_a_worker_that_is_too_busy_to_answer_keeps_its_task(monkeypatch):
