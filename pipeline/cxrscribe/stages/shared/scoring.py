@@ -96,7 +96,10 @@ def _reader(training_reports: list[str], splits: Sequence[str]) -> Reader:
 
     def read(split: str) -> Json:
         own = Reader(extractor)
-        own.finding_shares(training_reports) if split == "train" else own.label(_references(split))
+        if split == "train":
+            own.finding_shares(training_reports)  # reads only the sample that scoring uses
+        else:
+            own.label(_references(split))
         return stored.dump_python(own.known, mode="json")
 
     reader = Reader(extractor)
